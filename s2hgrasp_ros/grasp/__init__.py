@@ -1,0 +1,1 @@
+"""Fitting sampled hands to an object, and ranking them."""

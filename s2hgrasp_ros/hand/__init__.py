@@ -1,0 +1,1 @@
+"""The hand: skeleton, skin and collision spheres."""

@@ -1,0 +1,1 @@
+"""The S2HGrasp network, its sampler and its checkpoints."""

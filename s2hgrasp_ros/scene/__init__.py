@@ -1,0 +1,1 @@
+"""The support surface and the objects on it."""
