@@ -1,6 +1,18 @@
 """The support surface and the objects on it."""
 
+from .find import MAX_POINTS, find_scene
 from .hints import Box, ImageMask, SceneHints, Sphere
 from .types import OTHER, TABLE, Scene, SceneObject
 
-__all__ = ["OTHER", "TABLE", "Box", "ImageMask", "Scene", "SceneHints", "SceneObject", "Sphere"]
+__all__ = [
+    "MAX_POINTS",
+    "OTHER",
+    "TABLE",
+    "Box",
+    "ImageMask",
+    "Scene",
+    "SceneHints",
+    "SceneObject",
+    "Sphere",
+    "find_scene",
+]

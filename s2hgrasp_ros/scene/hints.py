@@ -44,6 +44,11 @@ class Box:
         pose[:3, 3] = corners.mean(0)
         return Box(pose, tuple(np.ptp(corners, axis=0).tolist()))
 
+    def contains(self, points: np.ndarray, slack_m: float = 0.0) -> np.ndarray:
+        pose = np.asarray(self.input_from_box, np.float32)
+        local = pose[:3, :3].T @ points.T - (pose[:3, 3] @ pose[:3, :3])[:, None]
+        return (np.abs(local) <= np.array(self.size_m, np.float32)[:, None] / 2 + slack_m).all(0)
+
 
 @dataclass(frozen=True)
 class Sphere:
@@ -54,6 +59,10 @@ class Sphere:
         _require_numbers("a sphere's centre", self.centre, (3,))
         if _require_numbers("a sphere's radius", self.radius_m, ()) <= 0:
             raise InputError(f"a sphere's radius is {self.radius_m}; it must be above 0")
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        x, y, z = (points[:, k] - np.float32(self.centre[k]) for k in range(3))
+        return x * x + y * y + z * z <= self.radius_m**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,3 +117,9 @@ class SceneHints:
                 raise InputError(f"the target's id is {self.target}; ids start at 1")
         elif self.target is not None and not isinstance(self.target, ImageMask):
             _require_numbers("the target point", self.target, (3,))
+
+    def excludes(self, points: np.ndarray) -> np.ndarray:
+        excluded = np.zeros(len(points), np.bool_)
+        for shape in self.excluded:
+            excluded |= shape.contains(points)
+        return excluded

@@ -1,0 +1,123 @@
+"""Patches into objects: a small network judges pairs, and the surest merge first, in rounds."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import nn
+
+from .cues import CUES, Sight, gather_cues
+from .kernel import kernel
+from .patches import Patches
+
+WEIGHTS = Path(__file__).with_name("grouping.safetensors")
+ROUND_LOGITS = (3.0, 2.2, 1.2, 0.4, 0.0, 0.0)
+"""How sure a merge must be in each round. Later rounds see larger groups, and so judge better."""
+
+Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+"""From pairs of groups, their cues, and each patch's group: the logit that a pair is one object."""
+
+
+class PairNetwork(nn.Module):
+    """Judges each pair from its own cues, and from the other pairs that its two groups are in."""
+
+    def __init__(self, width: int = 96, context: int = 24) -> None:
+        super().__init__()
+        self.context = context
+        self.read = nn.Linear(CUES, width)
+        self.think = nn.Linear(width, width)
+        self.join = nn.Linear(width + 2 * context, width // 2)
+        self.decide = nn.Linear(width // 2, 1)
+
+    def forward(self, cues: torch.Tensor, pairs: torch.Tensor, groups: int) -> torch.Tensor:
+        own = self.think(self.read(cues).relu_()).relu_()
+        ends = pairs.view(-1)
+        told = own[:, : 2 * self.context].reshape(-1, self.context)
+        heard = own.new_zeros(groups, self.context).index_add_(0, ends, told)
+        others = (heard.index_select(0, ends) - told).view(len(own), -1).log1p()
+        return self.decide(self.join(torch.cat([own, others], 1)).relu_()).view(-1)
+
+    def judge(self, pairs: np.ndarray, cues: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            return (
+                self.forward(torch.from_numpy(cues), torch.from_numpy(pairs), len(groups))
+                .float()
+                .numpy()
+            )
+
+
+@cache
+def shipped_network() -> PairNetwork:
+    with torch.device("meta"):
+        network = PairNetwork()
+    network.load_state_dict({k: v.float() for k, v in load_file(WEIGHTS).items()}, assign=True)
+    return network
+
+
+def group_patches(patches: Patches, sight: Sight, judge: Judge) -> tuple[np.ndarray, int]:
+    """Each patch's group, and the number of groups."""
+    count = len(patches.stats)
+    groups = np.arange(count)
+    pairs = logits = np.empty(0)
+    changed = True
+    for number, least in enumerate(ROUND_LOGITS):
+        if count < 2:
+            break
+        if changed or number == 1:
+            pairs, cues = gather_cues(patches, groups, count, sight, near_too=number > 0)
+            logits = judge(pairs, cues, groups) if len(pairs) else np.empty(0, np.float32)
+        merged, left = _merge(pairs, logits, np.argsort(-logits, kind="stable"), count, least)
+        groups, changed, count = merged[groups], left < count, left
+    return groups, count
+
+
+@kernel
+def _merge(
+    pairs: np.ndarray, logits: np.ndarray, order: np.ndarray, count: int, least: float
+) -> tuple[np.ndarray, int]:
+    """Merge the surest pairs first, unless the other pairs between their clusters disagree."""
+    clusters, sizes = np.arange(count), np.zeros(count, np.int64)
+    # Each cluster keeps a linked list of its ends of pairs.
+    first, last = np.full(count, -1, np.int64), np.full(count, -1, np.int64)
+    following = np.empty(2 * len(pairs), np.int64)
+    for end in range(2 * len(pairs)):
+        group = pairs[end // 2, end % 2]
+        following[end], first[group] = first[group], end
+        sizes[group] += 1
+        if last[group] < 0:
+            last[group] = end
+    for e in order:
+        if logits[e] <= least:
+            break
+        a, b = clusters[pairs[e, 0]], clusters[pairs[e, 1]]
+        if a == b:
+            continue
+        if sizes[a] < sizes[b]:
+            a, b = b, a
+        excess, end = 0.0, first[b]
+        while end >= 0:
+            if clusters[pairs[end // 2, 1 - end % 2]] == a:
+                excess += min(logits[end // 2] - least, 3.0)
+            end = following[end]
+        if excess <= 0:
+            continue
+        end = first[b]
+        while end >= 0:
+            clusters[pairs[end // 2, end % 2]] = a
+            end = following[end]
+        following[last[a]], last[a] = first[b], last[b]
+        sizes[a] += sizes[b]
+    left = 0
+    for group in range(count):
+        if clusters[group] == group:
+            sizes[group], left = left, left + 1
+    for group in range(count):
+        clusters[group] = sizes[clusters[group]]
+    return clusters, left
+
+
+def judge_by_contact(pairs: np.ndarray, cues: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return np.where((cues[:, 57] > 0.3) | (cues[:, 78] < 0.2), 5, -5).astype(np.float32)

@@ -1,0 +1,111 @@
+"""From the label of each cell to the label of each point of the cloud."""
+
+import numpy as np
+
+from .image import RangeImage, read_only
+from .kernel import kernel
+from .types import OTHER, TABLE
+
+_DOUBTFUL = -2
+
+
+def label_points(
+    points: np.ndarray,
+    sensor: np.ndarray,
+    image: RangeImage,
+    cell_labels: np.ndarray,
+    up: np.ndarray,
+    room_m: np.ndarray,
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Each point's label, and the points of each object, by id from 1. Uses up `image.point_cells`.
+
+    `room_m` is how far each cell lies above the lowest height at which a point is an object's.
+    """
+    labels = image.point_cells
+    sure = _mark_doubtful(cell_labels, image.mixed, image.lens.width)
+    on_objects = _label(
+        read_only(points), sensor.astype(np.float32), image.points, cell_labels, sure,
+        up.astype(np.float32), room_m, image.lens.width, image.lens.cell_rad, labels,
+    )  # fmt: skip
+    gathered, ends = _gather(read_only(points), labels, on_objects, max(int(cell_labels.max()), 0))
+    return labels, [gathered[start:end] for start, end in zip(ends[:-1], ends[1:], strict=True)]
+
+
+@kernel
+def _mark_doubtful(cell_labels: np.ndarray, mixed: np.ndarray, width: int) -> np.ndarray:
+    """Only at the edge of an object, or of a surface, must each point be looked at."""
+    sure = np.full(len(cell_labels), OTHER, np.int8)
+    above, left, here = cell_labels, cell_labels[width - 1 :], cell_labels[width:]
+    right, below, out, two = (
+        cell_labels[width + 1 :],
+        cell_labels[2 * width :],
+        sure[width:],
+        mixed[width:],
+    )
+    for i in range(len(below)):
+        own = here[i]
+        most, least = (
+            max(above[i], left[i], right[i], below[i]),
+            min(above[i], left[i], right[i], below[i]),
+        )
+        edge = (max(most, own) > TABLE) & ((most != own) | (least != own))
+        out[i] = _DOUBTFUL if edge | (two[i] & (own != OTHER)) else own
+    return sure
+
+
+@kernel
+def _label(
+    points: np.ndarray,
+    sensor: np.ndarray,
+    image: np.ndarray,
+    cell_labels: np.ndarray,
+    sure: np.ndarray,
+    up: np.ndarray,
+    room_m: np.ndarray,
+    width: int,
+    cell_rad: float,
+    labels: np.ndarray,
+) -> np.ndarray:
+    """Turn each point's cell into its label, in place. Returns the objects' points' indices."""
+    on_objects, found = np.empty(len(points), np.int32), 0
+    for i in range(len(points)):
+        cell = np.uint32(labels[i])
+        label = sure[cell]
+        if label == _DOUBTFUL:
+            # The point goes with the nearest of its own and the next cells, if any is near.
+            label = OTHER
+            x, y, z = points[i, 0] - sensor[0], points[i, 1] - sensor[1], points[i, 2] - sensor[2]
+            best = np.float32(0.003 + (0.004 + 2.5 * cell_rad) * image[cell, 3]) ** 2
+            for step in (0, -1, 1, -width, width):
+                other = np.uint32(cell + step)
+                dx, dy, dz = x - image[other, 0], y - image[other, 1], z - image[other, 2]
+                squared, own = dx * dx + dy * dy + dz * dz, cell_labels[other]
+                if own != OTHER and squared < best:
+                    low = room_m[other] + dx * up[0] + dy * up[1] + dz * up[2] < 0
+                    label, best = TABLE if low else own, squared
+        labels[i] = label
+        if label > TABLE:
+            on_objects[found] = i
+            found += 1
+    return on_objects[:found]
+
+
+@kernel
+def _gather(
+    points: np.ndarray, labels: np.ndarray, on_objects: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    ends = np.zeros(count + 2, np.int64)
+    for i in on_objects:
+        ends[labels[i] + 1] += 1
+    for label in range(count):
+        ends[label + 2] += ends[label + 1]
+    gathered = np.empty((len(on_objects), 3), np.float32)
+    for i in on_objects:
+        row = ends[labels[i]]
+        gathered[row, 0], gathered[row, 1], gathered[row, 2] = (
+            points[i, 0],
+            points[i, 1],
+            points[i, 2],
+        )
+        ends[labels[i]] = row + 1
+    return gathered, ends[: count + 1]
