@@ -1,7 +1,9 @@
 """The support surface and the objects on it."""
 
-from .find import MAX_POINTS, find_scene
+from .box import upright_box
+from .find import find_scene
 from .hints import Box, ImageMask, SceneHints, Sphere
+from .intake import MAX_POINTS
 from .types import OTHER, TABLE, Scene, SceneObject
 
 __all__ = [
@@ -15,4 +17,5 @@ __all__ = [
     "SceneObject",
     "Sphere",
     "find_scene",
+    "upright_box",
 ]

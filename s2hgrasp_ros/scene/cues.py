@@ -3,12 +3,10 @@
 No cue depends on the camera's roll or axes. Each is scaled to about -1 to 1.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from . import patches as col
-from .image import Lens
+from .image import Sight
 from .kernel import kernel
 from .patches import BORDER_COLUMNS, HIGH, TOP, WAYS, Patches
 
@@ -20,28 +18,6 @@ PROBES = 9
 """Points between two groups, at which to ask what the sensor saw."""
 NEAR_PAIRS = 4
 """Each group is also compared with this many that are near but share no border."""
-
-
-@dataclass(frozen=True)
-class Sight:
-    """The range image, addressed from the support's frame."""
-
-    lens: Lens
-    sensor: np.ndarray
-    range_m: np.ndarray
-
-    def clearance_m(self, points: np.ndarray) -> np.ndarray:
-        """How far past each point the sensor saw: negative if it is hidden, NaN if unknown."""
-        seen_m = self.range_m.take(self.lens.cells(points, self.sensor))
-        return _clearance(points, self.sensor, seen_m)
-
-
-@kernel
-def _clearance(points: np.ndarray, sensor: np.ndarray, seen_m: np.ndarray) -> np.ndarray:
-    for i in range(len(points)):
-        x, y, z = points[i, 0] - sensor[0], points[i, 1] - sensor[1], points[i, 2] - sensor[2]
-        seen_m[i] = seen_m[i] - np.sqrt(x * x + y * y + z * z) if seen_m[i] > 0 else np.nan
-    return seen_m
 
 
 def gather_cues(

@@ -9,7 +9,8 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from .cues import CUES, Sight, gather_cues
+from .cues import CUES, gather_cues
+from .image import Sight
 from .kernel import kernel
 from .patches import Patches
 

@@ -123,3 +123,6 @@ class SceneHints:
         for shape in self.excluded:
             excluded |= shape.contains(points)
         return excluded
+
+
+NO_HINTS = SceneHints()

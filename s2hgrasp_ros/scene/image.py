@@ -98,6 +98,26 @@ class RangeImage:
         return RangeImage(lens, image, mixed, cells)
 
 
+@dataclass(frozen=True)
+class Sight:
+    """What the sensor saw in the direction of any point."""
+
+    lens: Lens
+    sensor: np.ndarray
+    range_m: np.ndarray
+    labels: np.ndarray | None = None
+    """(cells,) once the objects are known."""
+
+    def clearance_m(self, points: np.ndarray) -> np.ndarray:
+        """How far past each point the sensor saw: negative if it is hidden, NaN if unknown."""
+        seen_m = self.range_m.take(self.lens.cells(points, self.sensor))
+        return _clearance(read_only(points), self.sensor, seen_m)
+
+    def labels_toward(self, points: np.ndarray) -> np.ndarray:
+        assert self.labels is not None
+        return self.labels.take(self.lens.cells(points, self.sensor))
+
+
 def read_only(points: np.ndarray) -> np.ndarray:
     """One array type for every input, so that each kernel is compiled once."""
     view = np.ascontiguousarray(points, np.float32).view()
@@ -194,6 +214,14 @@ def _bin(
         x, y, z = image[c, 0] * share, image[c, 1] * share, image[c, 2] * share
         image[c, 0], image[c, 1], image[c, 2] = x, y, z
         image[c, 3] = np.sqrt(x * x + y * y + z * z)
+
+
+@kernel
+def _clearance(points: np.ndarray, sensor: np.ndarray, seen_m: np.ndarray) -> np.ndarray:
+    for i in range(len(points)):
+        x, y, z = points[i, 0] - sensor[0], points[i, 1] - sensor[1], points[i, 2] - sensor[2]
+        seen_m[i] = seen_m[i] - np.sqrt(x * x + y * y + z * z) if seen_m[i] > 0 else np.nan
+    return seen_m
 
 
 @kernel

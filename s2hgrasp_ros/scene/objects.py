@@ -5,15 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import patches as col
-from .cues import Sight, level_gap_m, pair_groups, sum_groups
+from .cues import pair_groups, sum_groups
+from .image import Sight
 from .kernel import kernel
-from .patches import HIGH, TOP, WAYS, Patches
+from .patches import DEPTH, HIGH, TOP, WAYS, Patches
 from .relief import Relief
 from .support import TALLEST_M
 
 LONGEST_M = 0.6
 SMALLEST_M = 0.015
+THINNEST_M = 0.003
 MAX_OBJECTS = 64
+AT_HAND_M = 1.2
+"""Farther off, something that is only partly in view is more likely furniture than an object."""
 
 
 @dataclass(frozen=True)
@@ -24,51 +28,128 @@ class Standing:
     centre: np.ndarray
     support: np.ndarray
     covered: bool
-    on_rim: bool
+    cut_by_edge: bool
+
+
+class _Groups:
+    """Measures of the groups that are large enough to matter."""
+
+    def __init__(self, patches: Patches, groups: np.ndarray, count: int) -> None:
+        stats = sum_groups(patches.stats, groups, count)
+        pairs, borders = pair_groups(patches.pairs, patches.borders, groups, stats, 0)
+        self.numbers = np.flatnonzero((stats[:, col.COUNT] >= 8) & (stats[:, TOP] > THINNEST_M))
+        self.stats = stats = stats[self.numbers]
+        self.cells, self.top_m, self.bottom_m = stats[:, col.COUNT], stats[:, TOP], -stats[:, DEPTH]
+        self.side = np.sqrt(self.cells)
+        self.centres = stats[:, col.POINT : col.POINT + 3] / self.cells[:, None]
+        ahead, back = stats[:, HIGH : HIGH + WAYS // 2], stats[:, HIGH + WAYS // 2 : TOP]
+        self.length_m = (ahead + back).max(1)
+        self.inside = stats[:, col.INSIDE] / self.cells
+        # (G, G): how far apart from above, and how many cells of the row's run into the column's,
+        # or behind them.
+        overlap_m = (ahead.T[:, :, None] + back.T[:, None]).min(0)
+        self.gap_m = -np.minimum(overlap_m, overlap_m.T)
+        rows = np.full(count, len(stats))
+        rows[self.numbers] = np.arange(len(stats))
+        meets = np.zeros((len(stats) + 1,) * 2, np.float32)
+        a, b = rows[pairs.T]
+        meets[a, b] = np.maximum(borders[:, col.JOINED], -borders[:, col.JUMP])
+        meets[b, a] = np.maximum(borders[:, col.JOINED], borders[:, col.JUMP])
+        self.meets = meets[:-1, :-1]
 
 
 def find_standing(
-    patches: Patches, groups: np.ndarray, count: int, relief: Relief, sight: Sight
+    patches: Patches, groups: np.ndarray, count: int, relief: Relief, sight: Sight, likeliest: bool
 ) -> list[Standing]:
-    """The groups that stand on the support or on each other, the nearest to the sensor first."""
-    stats = sum_groups(patches.stats, groups, count)
-    pairs, borders = pair_groups(patches.pairs, patches.borders, groups, stats, 0)
-    centres = stats[:, col.POINT : col.POINT + 3] / stats[:, :1]
-    beneath = centres.copy()
-    beneath[:, 2] = -stats[:, TOP + 1] / 2
-    floats = sight.clearance_m(beneath) > 0.03
-    range_m = np.linalg.norm(centres - sight.sensor, axis=1)
-    ground = _survey(stats, relief.flat_points)
-    kept = _keep(stats, pairs, borders, ground, floats, range_m)
-    below, level_m = _stack(stats, patches.stats, groups, kept)
+    """The groups that stand on the support or on each other, the nearest to the sensor first.
 
-    standing = []
-    covered = set(below.tolist())
-    for group in sorted(np.flatnonzero(kept).tolist(), key=range_m.__getitem__)[:MAX_OBJECTS]:
-        height_m, slope_x, slope_y, _ = ground[group].tolist()
-        x, y, _ = centres[group].tolist()
-        plane = np.array(
-            [-slope_x, -slope_y, 1, slope_x * x + slope_y * y - height_m - level_m[group]]
+    One of them must be beyond doubt, the more so if the support is not the `likeliest`.
+    """
+    found = _Groups(patches, groups, count)
+    if not len(found.numbers):
+        return []
+    range_m = np.linalg.norm(found.centres - sight.sensor, axis=1)
+    ground = _survey(found.centres, found.length_m, relief.flat_points)
+    kept, partial = _choose(found, ground[:, 3], sight, range_m)
+    sure = ~partial | (range_m < 0.9)
+    if not likeliest:
+        # The back of a chair stands on its seat, and is as wide.
+        sure = ~partial & (found.cells > 25) & (found.length_m < 0.7 * relief.support.length_m)
+    if not (kept & sure).any():
+        return []
+    level_m, covered = _stack(found, kept, patches.stats, groups)
+    planes = np.ones((len(kept), 4))
+    planes[:, :2] = -ground[:, 1:3]
+    planes[:, 3] = (ground[:, 1:3] * found.centres[:, :2]).sum(1) - ground[:, 0] - level_m
+    planes /= np.linalg.norm(planes[:, :3], axis=1, keepdims=True)
+    cut = found.stats[:, col.FRAME] > 2
+    return [
+        Standing(int(found.numbers[g]), found.centres[g], planes[g], bool(covered[g]), bool(cut[g]))
+        for g in sorted(np.flatnonzero(kept), key=range_m.__getitem__)[:MAX_OBJECTS]
+    ]
+
+
+def _choose(
+    found: _Groups, rough_m: np.ndarray, sight: Sight, range_m: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which groups are objects, and which are partly behind furniture or out of view."""
+    stats, cells, side, inside = found.stats, found.cells, found.side, found.inside
+    top_m, bottom_m, area = found.top_m, found.bottom_m, found.stats[:, col.AREA]
+    has_foot = stats[:, col.FOOT] > 0.3 * side
+
+    # A ripple's mean height is little over the threshold that raised it, the less the larger it is.
+    noise_m = np.maximum(stats[:, col.NOISE] / cells, rough_m)
+    clear = found.centres[:, 2] > np.maximum(THINNEST_M, 0.001 + noise_m * (2.9 + 8 / side))
+    large = (np.maximum(found.length_m, top_m - bottom_m) > SMALLEST_M) & (area > 0.012**2)
+    # A scrap beside something much larger is a part of it, or its flying pixels.
+    beside = ((found.gap_m < 0.04) & (cells > 6 * cells[:, None]) & clear).any(1)
+    scrap = beside & ((area < 0.02**2) | (cells < 25) | (top_m < 0.006))
+    sliver = (stats[:, col.FRAME] > 0.7 * side) & (cells < 300)
+
+    # A low thing well on the table may touch furniture, or an arm, and still be an object.
+    planted = (inside > 0.7) & has_foot & (top_m < 0.3)
+    limit = np.maximum(1, 0.1 * side) + side * planted
+    foreign = (top_m > TALLEST_M) | (found.length_m > LONGEST_M) | (stats[:, col.ATTACHED] > limit)
+    fits = clear & large & ~(scrap | sliver | foreign)
+
+    beneath = found.centres.copy()
+    beneath[:, 2] = bottom_m / 2
+    # From above, only the top of a box shows, but then it hides what is beneath it.
+    could_rest = (
+        (bottom_m < 0.35) & (np.sqrt(area) > 0.15 * bottom_m) & ~(sight.clearance_m(beneath) > 0.03)
+    )
+    # Close up, an object may hide nearly all of the support behind it.
+    over_support = (inside > 0.4) | (has_foot & (stats[:, col.ATTACHED] == 0) & (range_m < 0.6))
+    grounded = over_support & ((bottom_m < 0.03) | could_rest)
+    lies_on = (
+        (found.gap_m < 0.02)
+        & (bottom_m[:, None] < top_m + 0.1)
+        & ((inside > 0) | ~has_foot)[:, None]
+    )
+
+    for _ in range(3):
+        kept = fits & grounded
+        for _ in range(3):
+            kept |= fits & (lies_on @ kept)
+        furniture = ~kept & ~scrap & (top_m > 0.05)
+        partial = (
+            stats[:, col.SCREENED] + stats[:, col.FRAME] + found.meets @ furniture > 0.15 * side
         )
-        plane /= np.sqrt(1 + slope_x**2 + slope_y**2)
-        standing.append(
-            Standing(group, centres[group], plane, group in covered, stats[group, col.RIM] > 2)
+        doubtful = partial & (
+            (range_m > AT_HAND_M) | (top_m > 0.4) | ((found.meets @ foreign > 1) & ~planted)
         )
-    return standing
+        if not (kept & doubtful).any():
+            break
+        fits, kept = fits & ~doubtful, kept & ~doubtful
+    return kept, partial
 
 
 @kernel
-def _survey(stats: np.ndarray, flat: np.ndarray) -> np.ndarray:
+def _survey(centres: np.ndarray, length_m: np.ndarray, flat: np.ndarray) -> np.ndarray:
     """(G, 4) the support around each group: its height there, its two slopes, and its roughness."""
-    ground = np.zeros((len(stats), 4))
-    for g in range(len(stats)):
-        if stats[g, col.COUNT] < 8:
-            continue
-        cx, cy = (
-            stats[g, col.POINT] / stats[g, col.COUNT],
-            stats[g, col.POINT + 1] / stats[g, col.COUNT],
-        )
-        reach = np.float32(0.07 + (stats[g, HIGH] + stats[g, HIGH + WAYS // 2]) / 2) ** 2
+    ground = np.zeros((len(centres), 4))
+    for g in range(len(centres)):
+        cx, cy, reach = centres[g, 0], centres[g, 1], np.float32((0.07 + length_m[g] / 2) ** 2)
         n = sx = sy = sz = xx = yy = xy = xz = yz = zz = np.float32(0)
         for i in range(flat.shape[1]):
             x, y, z = flat[0, i] - cx, flat[1, i] - cy, flat[2, i]
@@ -79,12 +160,8 @@ def _survey(stats: np.ndarray, flat: np.ndarray) -> np.ndarray:
             xz, yz, zz = xz + weight * x * z, yz + weight * y * z, zz + weight * z * z
         # With little of the support in view nearby, the overall plane stands.
         total, stiffness = n + 0.5, 0.001 * n + 0.01
-        a, b, c = (
-            xx - sx * sx / total + stiffness,
-            yy - sy * sy / total + stiffness,
-            xy - sx * sy / total,
-        )
-        u, v = xz - sx * sz / total, yz - sy * sz / total
+        a, b = xx - sx * sx / total + stiffness, yy - sy * sy / total + stiffness
+        c, u, v = xy - sx * sy / total, xz - sx * sz / total, yz - sy * sz / total
         slope_x, slope_y = (u * b - v * c) / (a * b - c * c), (v * a - u * c) / (a * b - c * c)
         ground[g, 0] = (sz - slope_x * sx - slope_y * sy) / total
         ground[g, 1], ground[g, 2] = slope_x, slope_y
@@ -92,118 +169,20 @@ def _survey(stats: np.ndarray, flat: np.ndarray) -> np.ndarray:
     return ground
 
 
-@kernel
-def _keep(
-    stats: np.ndarray,
-    pairs: np.ndarray,
-    borders: np.ndarray,
-    ground: np.ndarray,
-    floats: np.ndarray,
-    range_m: np.ndarray,
-) -> np.ndarray:
-    count = len(stats)
-    fits, kept, foreign = (
-        np.zeros(count, np.bool_),
-        np.zeros(count, np.bool_),
-        np.zeros(count, np.bool_),
-    )
-    for g in range(count):
-        cells, top_m, bottom_m = stats[g, col.COUNT], stats[g, TOP], -stats[g, TOP + 1]
-        side = np.sqrt(cells)
-        length_m = 0.0
-        for k in range(HIGH, HIGH + WAYS // 2):
-            length_m = max(length_m, stats[g, k] + stats[g, k + WAYS // 2])
-        inside, has_foot = stats[g, col.INSIDE] / cells, stats[g, col.FOOT] > 0.3 * side
-        foreign[g] = (
-            top_m > TALLEST_M
-            or length_m > LONGEST_M
-            or stats[g, col.ATTACHED]
-            > max(1.0, 0.1 * side) + side * (inside > 0.7 and has_foot and top_m < 0.3)
-            # Far off, whatever runs on up out of sight is the leg of something.
-            or (stats[g, col.TOP_HIDDEN] > 0.1 * side and range_m[g] > 1.2 and top_m > 0.05)
-        )
-        noise_m = max(stats[g, col.NOISE] / cells, ground[g, 3])
-        height_m = stats[g, col.POINT + 2] / cells
-        # Ripples reach higher, in their mean, the smaller they are.
-        clear = height_m > 0.0015 + noise_m * (3.2 + 12 / side)
-        large = (
-            cells >= 8
-            and max(length_m, top_m - bottom_m) > SMALLEST_M
-            and stats[g, col.AREA] > 0.012**2
-        )
-        fits[g] = clear and large and not foreign[g]
-        over_table = inside > 0.4 or (has_foot and stats[g, col.ATTACHED] == 0 and range_m[g] < 0.6)
-        rests = bottom_m < 0.03 or (
-            not floats[g] and bottom_m < 0.35 and side * stats[g, col.SIZE] > 0.2 * bottom_m * cells
-        )
-        kept[g] = fits[g] and over_table and rests
-    for e in range(len(pairs)):
-        for end in range(2):
-            g, other = pairs[e, end], pairs[e, 1 - end]
-            joined = foreign[other] and borders[e, col.JOINED] > 1
-            if joined and (
-                stats[g, TOP] > 0.3
-                or stats[g, col.FOOT] == 0
-                or stats[g, col.INSIDE] < 0.7 * stats[g, col.COUNT]
-            ):
-                fits[g] = kept[g] = False
-    # What does not reach the support may lie on an object that does.
-    for _ in range(4):
-        for g in range(count):
-            for other in range(count if fits[g] and not kept[g] else 0):
-                carried = (
-                    level_gap_m(stats, g, other) < 0.02
-                    and -stats[g, TOP + 1] < stats[other, TOP] + 0.1
-                )
-                if (
-                    kept[other]
-                    and carried
-                    and (stats[g, col.INSIDE] > 0 or stats[g, col.FOOT] == 0)
-                ):
-                    kept[g] = True
-    # A scrap beside something much larger is a part of it, or its flying pixels.
-    for g in range(count):
-        for other in range(
-            count if kept[g] and (stats[g, col.AREA] < 0.022**2 or stats[g, col.COUNT] < 30) else 0
-        ):
-            if (
-                stats[other, col.COUNT] > 6 * stats[g, col.COUNT]
-                and level_gap_m(stats, g, other) < 0.04
-            ):
-                kept[g] = False
-    return kept
-
-
-@kernel
 def _stack(
-    stats: np.ndarray, patch_stats: np.ndarray, groups: np.ndarray, kept: np.ndarray
+    found: _Groups, kept: np.ndarray, patch_stats: np.ndarray, groups: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The object that each rests on (or -1), and the height at which it does."""
-    below, level_m = np.full(len(stats), -1, np.int64), np.zeros(len(stats))
-    for g in range(len(stats)):
-        bottom_m = -stats[g, TOP + 1]
-        for other in range(len(stats) if kept[g] and bottom_m > 0.008 else 0):
-            if (
-                not kept[other]
-                or -stats[other, TOP + 1] > bottom_m - 0.006
-                or level_gap_m(stats, g, other) > -0.005
-            ):
-                continue
-            # The lower object's level patches give its top more surely than its highest point.
-            cells = total_m = 0.0
-            for p in range(len(groups)):
-                n = patch_stats[p, col.COUNT]
-                height_m = patch_stats[p, col.POINT + 2] / n
-                level = (
-                    patch_stats[p, col.NORMAL + 2] > 0.9 * n
-                    and height_m > stats[other, TOP] - 0.015
-                )
-                if groups[p] == other and level:
-                    cells, total_m = cells + n, total_m + n * height_m
-            top_m = total_m / cells if cells > 0 else stats[other, TOP]
-            if level_m[g] < top_m < bottom_m + 0.015 + 0.25 * (stats[g, TOP] - bottom_m) or (
-                level_m[g] < bottom_m < top_m < stats[g, TOP]
-                and level_gap_m(stats, g, other) < -0.04
-            ):
-                below[g], level_m[g] = other, min(top_m, bottom_m + 0.002)
-    return below, level_m
+    """The height at which each object rests, and whether another rests on it."""
+    bottom_m, top_m = found.bottom_m[:, None], found.top_m[:, None]
+    over = kept[:, None] & kept & (found.gap_m < -0.005) & (bottom_m > found.bottom_m + 0.006)
+    if not over.any():
+        return np.zeros(len(kept)), over.any(0)
+    # An object's level patches give its top more surely than its highest point.
+    cells, heights_m = patch_stats[:, col.COUNT], patch_stats[:, col.POINT + 2]
+    lids = (groups == found.numbers[:, None]) & (patch_stats[:, col.NORMAL + 2] > 0.9 * cells)
+    lids &= heights_m / cells > top_m - 0.015
+    lid_m = (lids @ heights_m + 1e-3 * found.top_m) / (lids @ cells + 1e-3)
+    on_top = lid_m < bottom_m + 0.015 + 0.25 * (top_m - bottom_m)
+    within = (lid_m < top_m) & (found.gap_m < -0.04)
+    over &= on_top | within
+    return (np.minimum(lid_m, bottom_m + 0.002) * over).max(1), over.any(0)

@@ -45,16 +45,24 @@ def row_ends(member: np.ndarray, width: int) -> np.ndarray:
     return ends
 
 
-def runs_off_view(rim_xy: np.ndarray, labels: np.ndarray, cell: float) -> np.ndarray:
-    """Which of a view's outermost cells (2, N), in a pinhole image, lie on its frame.
-
-    The frame's sides are the long straight runs of them. A lone object against the void has
-    straight sides too, so a run of one label counts only if it is most of the view's width.
-    """
-    angles = np.arange(180) * (np.pi / 90)
-    reach = np.array([np.cos(angles), np.sin(angles)], np.float32).T @ rim_xy.astype(np.float32)
-    on_side = reach > reach.max(1, keepdims=True) - 3.5 * cell
-    counts, others = on_side.sum(1), on_side[:, labels <= 0].sum(1)
-    return on_side[
-        (counts > 0.08 * len(labels)) & ((others > 0.2 * counts) | (counts > 0.15 * len(labels)))
-    ].any(0)
+@kernel
+def on_long_sides(x: np.ndarray, y: np.ndarray, tolerance: float) -> np.ndarray:
+    """Which points of a shape's edge lie on the long straight sides of its convex outline."""
+    on_side, reach = np.zeros(len(x), np.bool_), np.empty(len(x), np.float32)
+    for degrees in range(360):
+        cosine, sine = (
+            np.float32(np.cos(np.radians(degrees))),
+            np.float32(np.sin(np.radians(degrees))),
+        )
+        # Positive floats sort as their bits do, and a maximum of integers vectorises.
+        most = np.int32(0)
+        for i in range(len(x)):
+            reach[i] = x[i] * cosine + y[i] * sine + np.float32(100)
+            most = max(most, np.float32(reach[i]).view(np.int32))
+        line, count = np.float32(np.int32(most).view(np.float32) - tolerance), 0
+        for i in range(len(x)):
+            count += reach[i] > line
+        if count > 0.12 * len(x):
+            for i in range(len(x)):
+                on_side[i] |= reach[i] > line
+    return on_side

@@ -1,4 +1,4 @@
-"""The raised cells, cut into small smooth patches that each lie on one object, and their borders."""
+"""The raised cells, cut into small smooth patches that each lie on one object."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,9 @@ from .relief import BELOW, FAR, FLAT, FOREIGN, RAISED, Relief
 # Columns of a patch. Those before HIGH are sums over its cells, so that patches merge by adding.
 COUNT, AREA, POINT, SQUARES, NORMAL, NORMAL_SQUARES = 0, 1, 2, 5, 11, 14
 BULGE, TWIST, NOISE, SIZE, SIGMAS, INSIDE = 20, 22, 25, 26, 27, 28
-FOOT, SILHOUETTE, HIDDEN, UNSEEN, ATTACHED, TOP_HIDDEN, RIM = range(29, 36)
+FOOT, SILHOUETTE, HIDDEN, UNSEEN, ATTACHED, SCREENED, FRAME = range(29, 36)
+"""Counts of its edge: on the support; before, behind or beside nothing; running into something
+that is no object, or hidden by it; and at the edge of the view."""
 HIGH = 36
 """From here: the farthest reach along each of 12 level directions, then up, then down."""
 WAYS = 12
@@ -44,7 +46,7 @@ class Patches:
     """(B, BORDER_COLUMNS)"""
 
     @staticmethod
-    def of(image: RangeImage, range_m: np.ndarray, rim: np.ndarray, relief: Relief) -> "Patches":
+    def of(image: RangeImage, range_m: np.ndarray, frame: np.ndarray, relief: Relief) -> "Patches":
         cells, points, width = relief.cells, relief.points, image.lens.width
         cell_m = range_m[cells] * np.float32(image.lens.cell_rad)
         noise_m = relief.noise_m[cells]
@@ -56,9 +58,7 @@ class Patches:
         stats = np.zeros((count, PATCH_COLUMNS), np.float32)
         stats[:, HIGH:] = -np.inf
         _sum_shapes(of_cell, points, normals, cell_m, noise_m, relief.outside_m, stats)
-        up = image.lens.axes[:2] @ relief.support.axes[2]
-        upward = int(up[0] > 0) if abs(up[0]) > abs(up[1]) else 2 + int(up[1] > 0)
-        _sum_surroundings(of_cell, cells, seen, range_m, relief.kinds, rim, cell_m, upward, stats)
+        _sum_surroundings(of_cell, cells, seen, range_m, relief.kinds, frame, cell_m, stats)
         pairs, borders = _sum_borders(
             of_cell, count, cells, seen, near, linked, points, normals, range_m, cell_m, width
         )
@@ -276,18 +276,15 @@ def _sum_surroundings(
     seen: np.ndarray,
     range_m: np.ndarray,
     kinds: np.ndarray,
-    rim: np.ndarray,
+    frame: np.ndarray,
     cell_m: np.ndarray,
-    upward: int,
     stats: np.ndarray,
 ) -> None:
     for i in range(len(of_cell)):
         p = of_cell[i]
         if p < 0:
             continue
-        if rim[cells[i]]:
-            stats[p, RIM] += 1
-            stats[p, TOP_HIDDEN] += seen[i, upward] == 0
+        stats[p, FRAME] += frame[cells[i]]
         for way in range(4):
             cell = np.uint32(seen[i, way])
             jump_m, reach_m = range_m[cell] - range_m[cells[i]], 0.005 + 4 * cell_m[i]
@@ -297,7 +294,7 @@ def _sum_surroundings(
                 stats[p, SILHOUETTE] += 1
             elif jump_m < -reach_m:
                 stats[p, HIDDEN] += 1
-                stats[p, TOP_HIDDEN] += way == upward and kinds[cell] != RAISED
+                stats[p, SCREENED] += kinds[cell] != RAISED
             elif kinds[cell] == FLAT:
                 stats[p, FOOT] += 1
             elif kinds[cell] == BELOW or kinds[cell] == FOREIGN:

@@ -14,6 +14,7 @@ FAR, FLAT, BELOW, WALL, RAISED, FOREIGN = range(6)
 """What a cell shows: nothing of note, the support, something under its plane, a wall,
 a possible object, or something too high or too far off the support to be one."""
 RAISED_SIGMAS = 2.5
+LEAST_RAISED_M = 0.0018
 LEAST_NOISE_M = 0.0003
 OVERHANG_M = 0.15
 
@@ -184,7 +185,7 @@ def _sort_cells(
             kind = FLAT if first <= column < last else FAR
             if image[i, 3] == 0:
                 kind = FAR
-            elif height > RAISED_SIGMAS * noise:
+            elif height > max(RAISED_SIGMAS * noise, LEAST_RAISED_M):
                 kind = FAR if flying[i] else RAISED if height < TALLEST_M + 0.03 else FOREIGN
             elif height < -0.006 - 4 * noise:
                 kind = FAR if flying[i] else BELOW

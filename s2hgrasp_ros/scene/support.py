@@ -1,6 +1,7 @@
 """Which flat region is the support: the one that graspable things stand on, near and in view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Support:
     def plane(self) -> np.ndarray:
         return np.array([*self.axes[2], self.sensor_height_m])
 
-    @property
+    @cached_property
     def length_m(self) -> float:
         return float((self.outline.max(0) - self.outline.min(0)).max())
 
@@ -56,46 +57,59 @@ class Support:
 @dataclass(frozen=True)
 class Candidate:
     support: Support
-    score: float
-    things: float
-    """About how many blocks show things that stand on it."""
-    walls: tuple[Support, ...]
+    walls: tuple[Support, ...] = ()
     """Large surfaces that cross it. They are no objects, and must not swallow those they touch."""
+    prominence: float = 1.0
+    """How near, large and central it is, as a share of the most prominent's."""
+    score: float = 1.0
+    things: float = 0.0
+    """About how many blocks show things that stand on it."""
+
+    @staticmethod
+    def given(
+        blocks: Blocks, forward: np.ndarray, plane: np.ndarray, wanted: np.ndarray
+    ) -> "Candidate":
+        """The user's plane, with its edges if enough of it is in view."""
+        weights = _weights(blocks, wanted)
+        free = wanted if not wanted.any() else blocks.points[3] > 0
+        seen = grow_region(blocks.points, blocks.normals, blocks.width, plane, 3.0, free, weights)
+        support = Support.of(blocks, Region(plane, seen & (np.count_nonzero(seen) >= 30)), forward)
+        return Candidate(support, _crossing(_flats(blocks, forward, weights)[1], support))
+
+
+def _weights(blocks: Blocks, wanted: np.ndarray) -> np.ndarray:
+    return wanted / np.maximum(blocks.points[3], np.float32(0.3))
+
+
+def _flats(
+    blocks: Blocks, forward: np.ndarray, weights: np.ndarray
+) -> tuple[list[Support], list[Support]]:
+    """The flat regions, and those of them that are too large to be part of an object."""
+    flats = [Support.of(blocks, region, forward) for region in find_regions(blocks, weights)]
+    return flats, [
+        flat
+        for flat in flats
+        if flat.length_m > (0.4 if np.count_nonzero(flat.blocks & blocks.rim) > 20 else 0.55)
+    ]
+
+
+def _crossing(flats: list[Support], support: Support) -> tuple[Support, ...]:
+    return tuple(flat for flat in flats if abs(flat.axes[2] @ support.axes[2]) < 0.5)
 
 
 def rank_supports(
-    blocks: Blocks,
-    forward: np.ndarray,
-    wanted: np.ndarray,
-    up: np.ndarray | None,
-    plane: np.ndarray | None,
+    blocks: Blocks, forward: np.ndarray, wanted: np.ndarray, up: np.ndarray | None
 ) -> list[Candidate]:
     """Candidates, the likeliest first. `wanted` marks the blocks where the user would look."""
     range_m = np.maximum(blocks.points[3], 0.3)
     central = np.maximum(forward.astype(np.float32) @ blocks.points[:3] / range_m, 0) ** 2
-    weights = np.where(wanted, 1 / range_m, 0).astype(np.float32)
-    flats = [Support.of(blocks, region, forward) for region in find_regions(blocks, weights)]
-    lengths = [flat.length_m for flat in flats]
-    large = [
-        flat
-        for flat, length_m in zip(flats, lengths, strict=True)
-        if length_m > 0.55 or (length_m > 0.4 and np.count_nonzero(flat.blocks & blocks.rim) > 20)
-    ]
-
-    def walls_of(support: Support) -> tuple[Support, ...]:
-        return tuple(flat for flat in large if abs(flat.axes[2] @ support.axes[2]) < 0.5)
-
-    if plane is not None:
-        seen = grow_region(blocks.points, blocks.normals, blocks.width, plane, 3.0, wanted, weights)
-        given = Support.of(blocks, Region(plane, seen & (np.count_nonzero(seen) >= 30)), forward)
-        return [Candidate(given, 1.0, 0.0, walls_of(given))]
-
+    flats, large = _flats(blocks, forward, _weights(blocks, wanted))
     candidates = []
     in_things = np.zeros(len(wanted), np.bool_)
-    for flat, length_m in zip(flats, lengths, strict=True):
+    for flat in flats:
         if up is not None and flat.axes[2] @ up < LEVEL:
             continue
-        walls = walls_of(flat)
+        walls = _crossing(large, flat)
         local = flat.axes @ blocks.points[:3]
         local[2] += flat.sensor_height_m
         raised = _raised(local[2], blocks.points[3])
@@ -108,6 +122,7 @@ def rank_supports(
         in_things |= worth > 0
 
         seen = np.flatnonzero(flat.blocks & wanted)
+        prominence = np.sqrt(central[seen].sum()) / range_m[seen].mean() ** 2
         distance_m = (worth @ range_m + range_m[seen].mean()) / (things + 1)
         score = np.sqrt(central[seen].sum() + worth @ central) / distance_m**2
         score *= 0.1 + things / (things + 4)
@@ -117,16 +132,17 @@ def rank_supports(
             and other.sensor_height_m > flat.sensor_height_m + 0.3
             for other in large
         ):
-            score *= 2
-        candidates.append((Candidate(flat, float(score), things, walls), length_m))
+            prominence, score = 2 * prominence, 2 * score
+        candidates.append(Candidate(flat, walls, float(prominence), float(score), things))
     # The face of an object is not the support, though something may stand on it.
     kept = [
-        candidate
-        for candidate, length_m in candidates
-        if in_things[candidate.support.blocks].mean() < 0.5
-        or (length_m > 0.45 and candidate.things > 4)
+        c
+        for c in candidates
+        if in_things[c.support.blocks].mean() < 0.5 or (c.support.length_m > 0.45 and c.things > 4)
     ]
-    return sorted(kept or [c for c, _ in candidates], key=lambda candidate: -candidate.score)
+    kept = sorted(kept or candidates, key=lambda candidate: -candidate.score)
+    most = max((c.prominence for c in kept), default=0) + 1e-9
+    return [replace(c, prominence=c.prominence / most) for c in kept]
 
 
 @kernel

@@ -38,6 +38,8 @@ def choose_targets(
 ) -> tuple[tuple[int, ...], str]:
     """The ids to grasp; or none, and why."""
     ids = tuple(thing.id for thing in objects)
+    if not objects:
+        return (), "nothing graspable stands on the support"
     if target is None:
         return ids, ""
     if isinstance(target, Integral):

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import Status
-from ..geometry import axes_about, make_pose
+from .box import upright_box
 from .hints import Box, Vector
+from .image import Sight
 
 OTHER, TABLE = -1, 0
 
@@ -25,24 +26,7 @@ class SceneObject:
 
     @cached_property
     def box(self) -> Box:
-        """The tightest upright box around what was seen, down to the support; x is its long side."""
-        axes = axes_about(self.support[:3], np.array([1.0, 0, 0]))
-        local = self.points[:: len(self.points) // 1000 + 1] @ axes
-        angles = np.radians(np.arange(0, 180, 2))
-        ways = np.array([np.cos(angles), np.sin(angles), np.zeros_like(angles)]).T
-        reach = ways @ local.T
-        spans_m = np.ptp(reach, axis=1)
-        across_m = np.roll(spans_m, len(angles) // 2)
-        # Two seen sides of a box have a triangle's outline, which the least area would fit askew.
-        inset_m = np.minimum(reach - reach.min(1)[:, None], reach.max(1)[:, None] - reach)
-        inset_m = np.minimum(inset_m, np.roll(inset_m, len(angles) // 2, axis=0)).mean(1)
-        best = np.argmin(np.where(spans_m >= across_m, spans_m + across_m + 4 * inset_m, np.inf))
-        axes = axes_about(self.support[:3], axes @ ways[best])
-        reach = axes.T @ self.points.T
-        low, high = reach.min(1), reach.max(1)
-        low[2] = min(low[2], -self.support[3])
-        size_m = np.maximum(high - low, 1e-3)
-        return Box(make_pose(axes, axes @ (low + high) / 2), tuple(size_m.tolist()))
+        return upright_box(self.points, self.support)
 
 
 @dataclass(frozen=True)
@@ -63,6 +47,8 @@ class Scene:
     objects: tuple[SceneObject, ...]
     targets: tuple[int, ...]
     """The ids of the objects to grasp: all of them, unless the user chose one."""
+    sight: Sight | None = None
+    """What the sensor saw toward any point: free space, a surface, or something in front."""
 
     @staticmethod
     def empty(status: Status, message: str, sensor: Vector, point_labels: np.ndarray) -> "Scene":

@@ -4,14 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .cues import Sight
 from .hints import SceneHints
-from .image import Lens, RangeImage, find_flying
+from .image import Lens, RangeImage, Sight, find_flying, sample_cloud
+from .intake import as_points, require_enough, require_metres
+from .outline import on_long_sides
 from .planes import Blocks, find_rim
 from .support import Support
 
 DEFAULT_RANGE_M = 2.5
 """Beyond this, a depth camera cannot show a hand-sized object well enough to grasp it."""
+MAX_NEAREST_M = 4.0
+"""Whatever the user's range, a cloud with nothing nearer is taken to be at the wrong scale."""
 WORKSPACE_SLACK_M = 0.05
 """A workspace that begins just above the table still finds it."""
 
@@ -25,27 +28,42 @@ class View:
     flying: np.ndarray
     range_m: np.ndarray
     """(cells,) 0 where empty or flying."""
-    rim: np.ndarray
+    frame: np.ndarray
+    """(cells,) at the edge of the sensor's field of view."""
     blocks: Blocks
 
     @staticmethod
-    def of(points: np.ndarray, sensor: np.ndarray, lens: Lens, hints: SceneHints) -> "View":
+    def of(cloud: np.ndarray, hints: SceneHints) -> "View":
+        """Raises `InputError`, with a status, if the cloud's size or scale is unusable."""
+        points, sensor = as_points(cloud), np.array(hints.sensor_position, float)
+        sample, count = sample_cloud(points, sensor)
+        require_enough(count, len(points))
+        require_metres(sample, min(max(hints.max_range_m or 0, DEFAULT_RANGE_M), MAX_NEAREST_M))
+        lens = Lens.fit(sample, count)
         image = RangeImage.of(points, sensor, lens)
         range_m = image.points[:, 3].copy()
-        rim = find_rim(range_m, lens.width)
+        # Of the outermost cells, the frame has those on straight lines; the rest face a void.
+        frame = find_rim(range_m, lens.width)
+        rim = np.flatnonzero(frame)
+        rays = lens.axes.astype(np.float32) @ image.points[rim, :3].T
+        x, y = rays[:2] / np.maximum(rays[2], 0.1 * range_m[rim])
+        frame[rim] = on_long_sides(x, y, 3.5 * lens.cell_rad)
         if hints.excluded:
             positions = image.points[:, :3] + sensor.astype(np.float32)
             robot = np.flatnonzero(hints.excludes(positions))
             image.points[robot] = range_m[robot] = 0
         flying = find_flying(range_m, lens.width, lens.cell_rad)
         range_m *= ~flying
-        return View(points, sensor, hints, image, flying, range_m, rim, Blocks.of(image))
+        return View(points, sensor, hints, image, flying, range_m, frame, Blocks.of(image))
+
+    @property
+    def farthest_m(self) -> float:
+        return self.hints.max_range_m or DEFAULT_RANGE_M
 
     def allows(self, points: np.ndarray, slack_m: float = 0.0) -> np.ndarray:
         """Which points (N, 3), given about the sensor, are in the user's range and workspace."""
-        limit_m = self.hints.max_range_m or DEFAULT_RANGE_M
         squared = np.einsum("ij,ij->i", points, points)
-        allowed = (squared > 0) & (squared < min(limit_m + slack_m, 1e6) ** 2)
+        allowed = (squared > 0) & (squared < min(self.farthest_m + slack_m, 1e6) ** 2)
         if self.hints.workspace is not None:
             allowed &= self.hints.workspace.contains(points + self.sensor, slack_m)
         return allowed

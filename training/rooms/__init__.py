@@ -1,0 +1,1 @@
+"""Simulated tables, heaps and rooms, to train and measure segmentation."""

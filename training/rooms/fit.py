@@ -1,0 +1,164 @@
+"""Train the network that groups patches into objects: `python -m s2hgrasp_ros.training.rooms.fit`.
+
+The network's own merges decide which pairs it meets later, so it learns in stages: first from
+the pairs that a teacher who knows the truth leaves, then from those that it leaves itself.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+import typer
+from numpy.random import Generator
+from safetensors.torch import save_file
+from tqdm import tqdm
+
+from s2hgrasp_ros.scene import SceneHints
+from s2hgrasp_ros.scene.find import candidates, cut_patches
+from s2hgrasp_ros.scene.grouping import PairNetwork, group_patches
+from s2hgrasp_ros.scene.image import Sight
+from s2hgrasp_ros.scene.patches import Patches
+from s2hgrasp_ros.scene.view import View
+
+from .shots import Shot, heap_shots, lone_shot, room_shot
+from .stock import Stock
+
+BATCH_PAIRS = 1500
+
+
+@dataclass(frozen=True)
+class Example:
+    patches: Patches
+    sight: Sight
+    truth: np.ndarray
+    """(P, labels) how many of each patch's cells are furniture, table, object 1, object 2..."""
+
+    @staticmethod
+    def of(shot: Shot) -> "Example | None":
+        view = View.of(shot.cloud, SceneHints())
+        candidate = next(candidates(view), None)
+        if candidate is None or candidate.support.axes[2] @ shot.plane[:3] < 0.99:
+            return None
+        relief, patches = cut_patches(view, candidate)
+        cells = view.image.point_cells
+        range_m = np.sqrt(np.einsum("ij,ij->i", view.points, view.points))
+        front = np.abs(range_m - view.image.points[:, 3].take(cells)) < 0.015 * range_m
+        cell_labels = np.zeros(len(view.range_m), np.intp)
+        cell_labels[cells[front]] = shot.labels.ravel()[front] + 1
+        # Seen from the floor, a table's legs are furniture.
+        cell_labels[(cell_labels == 1) & (relief.height_m > 0.03)] = 0
+        truth = np.zeros((len(patches.stats) + 1, shot.labels.max() + 3), np.float32)
+        np.add.at(truth, (patches.of_cell, cell_labels[relief.cells]), 1)
+        return Example(
+            replace(patches, of_cell=np.empty(0)), view.sight(relief.support), truth[:-1]
+        )
+
+    def answers(self, pairs: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each pair is one object, and how much that matters."""
+        counts = np.zeros((groups.max() + 1, self.truth.shape[1]), np.float32)
+        np.add.at(counts, groups, self.truth)
+        owners, sizes = counts.argmax(1), counts.sum(1)
+        same = (owners[pairs[:, 0]] == owners[pairs[:, 1]]) & (owners[pairs[:, 0]] != 1)
+        # A wrong answer costs more, the more of its object the smaller group is.
+        shares = sizes / np.maximum(counts.sum(0)[owners], 150)
+        return same, np.sqrt(np.minimum(shares[pairs].min(1), 1) + 0.005)
+
+
+Lesson = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""One round of one scene: pairs, cues, answers and weights."""
+
+
+def simulate(stock: Stock, count: int, rng: Generator) -> Iterator[Shot]:
+    """About `count` shots: lone objects, small groups, heaps and rooms."""
+    for _ in range(count // 14):
+        yield from (lone_shot(stock, rng) for _ in range(4))
+        yield from heap_shots(stock, rng.integers(2, 4), 2, rng)
+        yield from heap_shots(stock, rng.integers(3, 9), 3, rng)
+        yield from heap_shots(stock, rng.integers(9, 20), 4, rng)
+        yield room_shot(stock, rng.integers(1, 6), rng)
+
+
+def rehearse(example: Example, network: PairNetwork | None, rng: Generator) -> list[Lesson]:
+    """The pairs of each round, as the network groups one scene, or as a hesitant teacher does."""
+    lessons = []
+
+    def judge(pairs: np.ndarray, cues: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        same, weights = example.answers(pairs, groups)
+        lessons.append((pairs.copy(), cues.astype(np.float16), same, weights.astype(np.float32)))
+        logits = np.where(same, 1.5, -6) if network is None else network.judge(pairs, cues, groups)
+        return (logits + rng.normal(0, 0.4 if network else 1.5, len(pairs))).astype(np.float32)
+
+    group_patches(example.patches, example.sight, judge)
+    return lessons
+
+
+def _batches(lessons: list[Lesson], rng: Generator) -> Iterator[list[torch.Tensor]]:
+    batch: list[Lesson] = []
+    groups = size = 0
+    for number in rng.permutation(len(lessons)):
+        pairs, *rest = lessons[number]
+        batch.append((pairs + groups, rest[0], rest[1], rest[2]))
+        groups, size = groups + pairs.max() + 1, size + len(pairs)
+        if size >= BATCH_PAIRS:
+            yield [torch.from_numpy(np.concatenate(part)) for part in zip(*batch, strict=True)]
+            batch, groups, size = [], 0, 0
+
+
+def learn(
+    network: PairNetwork, lessons: list[Lesson], epochs: int, rate: float, rng: Generator
+) -> float:
+    """Returns the loss near the end."""
+    steps = epochs * sum(len(lesson[0]) for lesson in lessons) // BATCH_PAIRS + 10
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.03, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, rate, steps, pct_start=0.1, final_div_factor=10
+    )
+    losses = []
+    for _ in range(epochs):
+        for pairs, cues, same, weights in _batches(lessons, rng):
+            logits = network(cues.float(), pairs, int(pairs.max()) + 1)
+            loss = (
+                torch.nn.functional.binary_cross_entropy_with_logits(logits, same.float(), weights)
+                / weights.mean()
+            )
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+            losses.append(loss.item())
+    return float(np.mean(losses[-200:]))
+
+
+def fit(examples: list[Example], stages: Iterable[int], rng: Generator) -> PairNetwork:
+    """`stages` gives each stage's epochs. The teacher's stage takes a quarter of the scenes."""
+    torch.manual_seed(0)
+    network = PairNetwork()
+    for stage, epochs in enumerate(stages):
+        chosen, guide = (examples, network) if stage else (examples[::4], None)
+        lessons = [lesson for example in chosen for lesson in rehearse(example, guide, rng)]
+        loss = learn(network, lessons, epochs, 0.005 / max(stage, 1), rng)
+        print(
+            f"stage {stage}: {sum(len(lesson[0]) for lesson in lessons):,} pairs, loss {loss:.4f}",
+            flush=True,
+        )
+    return network
+
+
+def save(network: PairNetwork, path: Path) -> None:
+    save_file({name: value.half() for name, value in network.state_dict().items()}, path)
+
+
+def main(out: Path, meshes: Path | None = None, shots: int = 8000, seed: int = 0) -> None:
+    """Write grouping weights to OUT, from generated objects and the PLY files in MESHES."""
+    rng = np.random.default_rng(seed)
+    stock = Stock(testing=False, generated=250, meshes=meshes)
+    examples = [
+        Example.of(shot) for shot in tqdm(simulate(stock, shots, rng), total=shots // 14 * 14)
+    ]
+    save(fit([example for example in examples if example], (2, 4, 6), rng), out)
+
+
+if __name__ == "__main__":
+    typer.run(main)
