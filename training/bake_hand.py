@@ -44,7 +44,9 @@ def _rest_hand(folder: Path) -> tuple[trimesh.Trimesh, np.ndarray, np.ndarray]:
     moves = pose @ np.linalg.inv(rig["bind_world_transforms"].numpy())
     blended = np.einsum("vb,bij->vij", weights, moves)
     wrist_cm = pose[joints[0], :3, 3]
-    vertices = (transform_points(blended, rig["bind_shape"].numpy()[:, None])[:, 0] - wrist_cm) / 100
+    vertices = (
+        transform_points(blended, rig["bind_shape"].numpy()[:, None])[:, 0] - wrist_cm
+    ) / 100
     arm = trimesh.Trimesh(vertices, faces[(vertices[faces, 0] < 0.05).all(1)], process=False)
     return arm, weights @ np.eye(16)[owner], (pose[joints, :3, 3] - wrist_cm) / 100
 

@@ -1,0 +1,27 @@
+"""The default hand's skin and keypoints for arrays of poses."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+
+from .layer import HandLayer
+
+_layer = cache(HandLayer)
+
+
+@torch.inference_mode()
+def pose_hands(wrist_poses: np.ndarray, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices (G, V, 3) and keypoints (G, 21, 3) of right hands."""
+    wrists = torch.tensor(wrist_poses, dtype=torch.float32)
+    joints = _layer().joint_rotations(torch.tensor(angles, dtype=torch.float32))
+    vertices, keypoints = _layer()(wrists[:, :3, :3], wrists[:, :3, 3], joints)
+    return vertices.numpy(), keypoints.numpy()
+
+
+@torch.inference_mode()
+def axis_angles(angles: np.ndarray) -> np.ndarray:
+    """(G, 15, 3) joint rotations from (G, 20) angles."""
+    matrices = _layer().joint_rotations(torch.tensor(angles, dtype=torch.float32)).numpy()
+    return Rotation.from_matrix(matrices.reshape(-1, 3, 3)).as_rotvec().reshape(-1, 15, 3)

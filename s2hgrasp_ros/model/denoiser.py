@@ -1,0 +1,100 @@
+"""DiffuGrasp: a hand encoder, and a decoder that predicts the clean hand from a noisy one."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..hand.layer import HandLayer
+from .config import ModelConfig
+from .ddim import signal_and_noise
+from .layers import CrossAttention, SelfAttention, mlp, waves
+from .parameters import POSE, SIZE, HandParameters
+from .perception import PLACE_M
+from .view import GRID, UNIT_M
+
+# Four points for the palm, then four for each finger, as rows of `SkinningLayer.skeleton`.
+TOKEN_POINTS = (
+    0,
+    1,
+    7,
+    13,
+    *(n for f in range(5) for n in (3 * f + 1, 3 * f + 2, 3 * f + 3, 16 + f)),
+)
+
+
+class Condition(NamedTuple):
+    """What the denoiser reads of B views. It is made once for all steps."""
+
+    box_size_m: Tensor
+    summary: Tensor
+    shape: Tensor
+    """(B, 4, X, Y, Z) the completed distance and its gradient."""
+    memories: list[Tensor]
+
+
+class HandEncoder(nn.Module):
+    """Six tokens from the posed hand, and from the completed shape at its joints."""
+
+    points: Tensor
+    box_shift: Tensor
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.register_buffer("points", torch.tensor(TOKEN_POINTS), persistent=False)
+        self.register_buffer("box_shift", torch.tensor([0, 0, 1.0]), persistent=False)
+        self.part = nn.Linear(4 * (9 + 4), config.width)
+        self.whole = mlp(SIZE + 2, 2 * config.width, config.width)
+        self.role = nn.Parameter(0.3 * torch.randn(6, config.width))
+
+    def forward(
+        self, joints: Tensor, noisy: Tensor, levels: Tensor, condition: Condition
+    ) -> Tensor:
+        points = joints[:, self.points].view(len(noisy), -1, 1, 1, 3)
+        in_box = 2 * points / condition.box_size_m[:, None, None, None] - self.box_shift
+        felt = functional.grid_sample(
+            condition.shape, in_box.flip(-1), padding_mode="border", align_corners=False
+        )
+        parts = torch.cat([waves(points.flatten(2) / PLACE_M), felt.flatten(2).transpose(1, 2)], 2)
+        whole = self.whole(torch.cat([noisy, levels], 2).to(self.role.dtype)) + condition.summary
+        tokens = self.part(parts.view(len(joints), 6, -1).to(self.role.dtype))
+        return tokens + self.role + whole.flatten(0, 1)[:, None]
+
+
+class Denoiser(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        width, layers = config.width, range(config.decoder_layers)
+        self.hand, self.coding, self.encoder = HandLayer(), HandParameters(), HandEncoder(config)
+        self.summarise = nn.Linear(width, width)
+        self.reading = nn.ModuleList(CrossAttention(width, config.heads) for _ in layers)
+        self.mixing = nn.ModuleList(SelfAttention(width, config.heads) for _ in layers)
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, POSE + 4))
+
+    def condition(self, tokens: Tensor, distances_m: Tensor, box_size_m: Tensor) -> Condition:
+        slopes = torch.gradient(distances_m, dim=(1, 2, 3))
+        per_cell = [slopes[n] * (GRID[n] / box_size_m[:, n, None, None, None]) for n in range(3)]
+        return Condition(
+            box_size_m,
+            self.summarise(tokens.mean(1, keepdim=True)),
+            torch.stack([distances_m / UNIT_M - 1, *per_cell], 1),
+            [layer.remember(tokens) for layer in self.reading],  # type: ignore[operator]
+        )
+
+    def pose(self, parameters: Tensor, box_size_m: Tensor) -> tuple[Tensor, Tensor]:
+        """Bone rotations and joints of B * K hands. Geometry stays in full precision."""
+        with torch.autocast(parameters.device.type, enabled=False):
+            rotations, positions, angles = self.coding.denormalise(parameters, box_size_m)
+            return self.hand.skeleton(rotations, positions, self.hand.joint_rotations(angles))
+
+    def forward(self, noisy: Tensor, time: Tensor, condition: Condition) -> Tensor:
+        """The clean parameters (B, K, 29) of K noisy hands for each view, at times (B, K, 1)."""
+        signal, spread = signal_and_noise(time)
+        joints = self.pose(noisy, condition.box_size_m)[1]
+        tokens = self.encoder(joints, noisy, 3 * torch.cat([signal, spread], 2) - 2, condition)
+        for read, mix, memory in zip(self.reading, self.mixing, condition.memories, strict=True):
+            tokens = mix(read(tokens, memory))
+        outputs = self.head(tokens).float()
+        change = torch.cat([outputs[:, 0, :POSE], outputs[:, 1:, POSE:].flatten(1)], 1)
+        return signal * noisy + spread * change.view(noisy.shape)

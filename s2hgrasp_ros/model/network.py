@@ -1,0 +1,54 @@
+"""The whole S2HGrasp network."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from . import ddim
+from .config import ModelConfig
+from .denoiser import Condition, Denoiser
+from .perception import CategoryPerception, SceneEncoder, ShapePerception
+
+
+class Perception(NamedTuple):
+    distances_m: Tensor
+    log_errors: Tensor
+    tokens: Tensor
+    condition: Condition
+
+
+class S2HGrasp(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.encoder = SceneEncoder(config)
+        self.shape = ShapePerception(config)
+        self.category = CategoryPerception(config)
+        self.denoiser = Denoiser(config)
+
+    def perceive(self, voxels: Tensor, context: Tensor) -> Perception:
+        """From a batch of `ObjectView.voxels` and `ObjectView.context`."""
+        rounded = voxels.to(self.category.weight.dtype)
+        fine, coarse, tokens, places = self.encoder(rounded, context)
+        distances, log_errors = self.shape(voxels, fine, coarse, tokens)
+        condition = self.denoiser.condition(tokens + places, distances.detach(), context[:, :3])
+        return Perception(distances, log_errors, tokens, condition)
+
+    def sample(
+        self, perception: Perception, noise: Tensor, eta: float = 0.0
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Wrist rotations, positions and angles of B * K hands, from noise (steps, B, K, 29)."""
+
+        def predict_clean(noisy: Tensor, time: float) -> Tensor:
+            return self.denoiser(noisy, torch.full_like(noisy[..., :1], time), perception.condition)
+
+        clean = ddim.sample(predict_clean, noise, eta)
+        return self.denoiser.coding.denormalise(clean, perception.condition.box_size_m)
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Without the instructions for it, bfloat16 is emulated and slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())

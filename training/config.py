@@ -1,0 +1,105 @@
+"""One YAML file describes a dataset and the training on it."""
+
+from dataclasses import dataclass, field, fields, is_dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+import yaml
+
+from s2hgrasp_ros.errors import InputError
+from s2hgrasp_ros.model.config import ModelConfig
+
+
+@dataclass(frozen=True)
+class LabelConfig:
+    grasps: int = 60
+    """For each object, shared among its resting poses."""
+    fits_per_grasp: int = 4
+    least_fits: int = 60
+    simulate: Literal["all", "flat"] = "flat"
+    """`flat` trusts firm grips, and simulates only where a thing lying flat has too few."""
+    simulations_per_grasp: float = 0.25
+
+
+@dataclass(frozen=True)
+class DataConfig:
+    folder: Path = Path("data/default")
+    meshes: Path | None = None
+    metres_per_unit: float | None = None
+    mesh_copies: int = 4
+    """Each training mesh is used as it is, then stretched at random for the other copies."""
+    generated_objects: int = 1300
+    views_per_object: int = 80
+    labels: LabelConfig = field(default_factory=LabelConfig)
+
+
+@dataclass(frozen=True)
+class LossWeights:
+    parameters: float = 1.0
+    completion: float = 2.0
+    classification: float = 0.02
+    contact_map: float = 0.3
+    penetration: float = 0.1
+    plane: float = 0.1
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    folder: Path = Path("runs/default")
+    start_from: Path | None = None
+    """Weights to fine-tune; `shipped` names the package's own."""
+    steps: int = 20_000
+    views_per_step: int = 16
+    """For each process."""
+    grasps_per_view: int = 16
+    learning_rate: float = 2e-3
+    decay_share: float = 0.6
+    """The last part of the run, over which the learning rate falls to nothing."""
+    save_every: int = 500
+    loader_workers: int = 0
+    losses: LossWeights = field(default_factory=LossWeights)
+
+
+@dataclass(frozen=True)
+class Config:
+    seed: int = 0
+    data: DataConfig = field(default_factory=DataConfig)
+    model: ModelConfig = field(default_factory=ModelConfig)
+    train: TrainConfig = field(default_factory=TrainConfig)
+
+
+def _convert(kind: Any, value: Any, key: str) -> Any:
+    if is_dataclass(kind):
+        names = [item.name for item in fields(kind)]
+        if not isinstance(value, dict | None):
+            raise ValueError(f"{key or 'the file'} must hold the keys {', '.join(names)}")
+        value, kinds, prefix = value or {}, get_type_hints(kind), f"{key}." * bool(key)
+        for name in value.keys() - set(names):
+            raise ValueError(f"unknown key {prefix}{name}; choose from {', '.join(names)}")
+        return kind(**{n: _convert(kinds[n], v, prefix + n) for n, v in value.items()})  # type: ignore[operator]
+    choices = get_args(kind)
+    if get_origin(kind) is Literal:
+        if value not in choices:
+            raise ValueError(f"{key} is {value!r}; choose from {', '.join(choices)}")
+        return value
+    if choices:
+        return None if value is None else _convert(choices[0], value, key)
+    if kind is Path and isinstance(value, str):
+        return Path(value).expanduser()
+    try:
+        # YAML reads 1e-3 as text, so numbers go through text.
+        converted = kind(str(value))
+    except ValueError:
+        converted = None
+    if kind is Path or converted is None or not 0 <= converted < float("inf"):
+        wanted = {Path: "a path", int: "a whole number, 0 or more"}.get(kind, "a number, 0 or more")
+        raise ValueError(f"{key} is {value!r}; it must be {wanted}")
+    return converted
+
+
+def load_config(path: Path) -> Config:
+    try:
+        config: Config = _convert(Config, yaml.safe_load(path.read_bytes()), "")
+    except (OSError, ValueError, yaml.YAMLError) as error:
+        raise InputError(f"{path}: {' '.join(str(error).split())}") from error
+    return config

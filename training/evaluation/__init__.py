@@ -1,0 +1,1 @@
+"""Judging grasps against the true mesh."""

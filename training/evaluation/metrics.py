@@ -1,0 +1,137 @@
+"""Judges one hand against the true mesh, with the paper's metrics and with success."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import open3d
+import trimesh
+
+from s2hgrasp_ros.geometry import invert_pose, transform_points
+
+from .physics import HELD_M, SIX_WAYS, DropTest
+
+VOXEL_M, SAMPLE_M = 0.005, 0.002
+DEEPEST_M, CONTACT_M, GRIP_M = 0.005, 0.005, 0.003
+OPPOSED_RAD = np.radians(110)
+_RAY = np.array([0.3127, 0.5413, 0.7805])
+
+
+class Solid:
+    """Distances to a closed mesh, whose parts may overlap."""
+
+    def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
+        self.bounds = np.array([vertices.min(0), vertices.max(0)])
+        self._scene = open3d.t.geometry.RaycastingScene(nthreads=1)
+        self._scene.add_triangles(np.array(vertices, np.float32), np.array(faces, np.uint32))
+        a, b, c = vertices[faces].swapaxes(0, 1)
+        self._leaving = np.sign(np.cross(b - a, c - a) @ _RAY)
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        if not len(points):
+            return np.zeros(0, bool)
+        rays = np.hstack([points, np.broadcast_to(_RAY, points.shape)]).astype(np.float32)
+        hits = self._scene.list_intersections(rays, nthreads=1)
+        crossings = self._leaving[hits["primitive_ids"].numpy()]
+        return np.bincount(hits["ray_ids"].numpy(), crossings, len(points)) > 0
+
+    def signed_distances(self, points: np.ndarray) -> np.ndarray:
+        if not len(points):
+            return np.zeros(0)
+        distances = self._scene.compute_distance(np.array(points, np.float32), nthreads=1).numpy()
+        return np.where(self.contains(points), -distances, distances)
+
+
+@dataclass(frozen=True)
+class Touch:
+    """The geometric metrics of one hand."""
+
+    depth_m: float
+    reverse_depth_m: float
+    """How far the object's surface lies inside the hand."""
+    volume_m3: float
+    contact: bool
+    opposed: bool
+    table_clearance_m: float
+
+    @property
+    def sound(self) -> bool:
+        """Every condition of success but the drop test."""
+        deepest = max(self.depth_m, self.reverse_depth_m)
+        return deepest < DEEPEST_M and self.opposed and self.table_clearance_m >= 0
+
+
+@dataclass(frozen=True)
+class Verdict(Touch):
+    displacement_m: float
+    """Under gravity toward the table: the paper's figure."""
+    worst_displacement_m: float
+
+    @property
+    def success(self) -> bool:
+        return self.sound and self.worst_displacement_m < HELD_M
+
+
+class Judge:
+    """Hands are given in the table's frame, with the mesh's pose there."""
+
+    def __init__(self, mesh: trimesh.Trimesh) -> None:
+        self.mesh = mesh
+        self._solid = Solid(mesh.vertices, mesh.faces)
+        count = int(mesh.area / SAMPLE_M**2)
+        self._samples, faces = trimesh.sample.sample_surface(mesh, count, seed=0)[:2]
+        self._normals = mesh.face_normals[faces]
+
+    @cached_property
+    def _drop(self) -> DropTest:
+        return DropTest(self.mesh)
+
+    def __enter__(self) -> "Judge":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "_drop" in vars(self):
+            self._drop.close()
+
+    def touch(self, vertices: np.ndarray, faces: np.ndarray, table_from_mesh: np.ndarray) -> Touch:
+        in_mesh = transform_points(invert_pose(table_from_mesh), vertices)
+        hand = Solid(in_mesh, faces)
+        to_object = self._solid.signed_distances(in_mesh)
+        low, high = hand.bounds
+        near = ((self._samples > low - GRIP_M) & (self._samples < high + GRIP_M)).all(1)
+        to_hand = hand.signed_distances(self._samples[near])
+        gripped = self._normals[near][to_hand < GRIP_M].astype(np.float32)
+        low, high = np.maximum(low, self._solid.bounds[0]), np.minimum(high, self._solid.bounds[1])
+        steps = [np.arange(a + VOXEL_M / 2, b, VOXEL_M) for a, b in zip(low, high, strict=True)]
+        voxels = np.stack(np.meshgrid(*steps), -1).reshape(-1, 3)
+        return Touch(
+            depth_m=float(-to_object.min(initial=0)),
+            reverse_depth_m=float(-to_hand.min(initial=0)),
+            volume_m3=float(self._solid.contains(voxels[hand.contains(voxels)]).sum() * VOXEL_M**3),
+            contact=bool(to_object.min() < CONTACT_M),
+            opposed=bool((gripped @ gripped.T).min(initial=1) < np.cos(OPPOSED_RAD)),
+            table_clearance_m=float(vertices[:, 2].min()),
+        )
+
+    def holds(
+        self,
+        vertices: np.ndarray,
+        faces: np.ndarray,
+        table_from_mesh: np.ndarray,
+        within_m: float = HELD_M,
+    ) -> bool:
+        """The drop test alone. It stops at the first direction that fails."""
+        in_mesh = transform_points(invert_pose(table_from_mesh), vertices)
+        return bool(self._drop.displacements_m(in_mesh, faces, SIX_WAYS, within_m).max() < within_m)
+
+    def verdict(
+        self, vertices: np.ndarray, faces: np.ndarray, table_from_mesh: np.ndarray
+    ) -> Verdict:
+        in_mesh = transform_points(invert_pose(table_from_mesh), vertices)
+        ways = np.concatenate([-table_from_mesh[2:3, :3], SIX_WAYS])
+        moved = self._drop.displacements_m(in_mesh, faces, ways)
+        return Verdict(
+            **vars(self.touch(vertices, faces, table_from_mesh)),
+            displacement_m=float(moved[0]),
+            worst_displacement_m=float(moved[1:].max()),
+        )

@@ -1,0 +1,1 @@
+"""Synthesised grasps, verified by simulation."""

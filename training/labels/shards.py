@@ -1,0 +1,56 @@
+"""Labels a catalogue, shard by shard. Finished shards are kept, so a stopped run resumes."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from s2hgrasp_ros.errors import InputError
+from s2hgrasp_ros.files import atomic_write
+
+from ..config import Config
+from ..dataset import LabelledObject, object_shard, save_objects
+from ..objects.catalogue import Entry, catalogue
+from ..parallel import run_jobs
+from .labeller import label_mesh
+
+SHARD_OBJECTS = 20
+
+
+def _claim(folder: Path, config: Config, entries: list[Entry]) -> None:
+    """Refuse to mix shards of two different datasets in one folder."""
+    shapes = [(entry.name, entry.split, entry.mesh.extents.round(4).tolist()) for entry in entries]
+    recipe = json.dumps([config.seed, asdict(config.data.labels), shapes])
+    digest, path = hashlib.sha256(recipe.encode()).hexdigest(), folder / "objects" / "recipe.sha256"
+    if path.exists() and path.read_text() != digest:
+        raise InputError(
+            f"{folder} holds a dataset of other meshes or settings; choose another data.folder"
+        )
+    with atomic_write(path) as stream:
+        stream.write(digest.encode())
+
+
+def _label_shard(config: Config, job: tuple[int, list[Entry]]) -> None:
+    number, entries = job
+    rng = np.random.default_rng([config.seed, number])
+    objects = [
+        LabelledObject(
+            entry.name, entry.category, entry.split, entry.scanned, entry.mesh.vertices,
+            entry.mesh.faces, label_mesh(entry.mesh, config.data.labels, rng),
+        )
+        for entry in entries
+    ]  # fmt: skip
+    save_objects(object_shard(config.data.folder, number), objects)
+
+
+def label_objects(config: Config, workers: int | None) -> None:
+    entries = catalogue(config.data, config.seed)
+    _claim(config.data.folder, config, entries)
+    shards = [entries[n : n + SHARD_OBJECTS] for n in range(0, len(entries), SHARD_OBJECTS)]
+    jobs = [
+        job for job in enumerate(shards) if not object_shard(config.data.folder, job[0]).exists()
+    ]
+    list(run_jobs(partial(_label_shard, config), jobs, workers, "labelling"))

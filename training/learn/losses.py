@@ -1,0 +1,96 @@
+"""The six losses of S2HGrasp."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from s2hgrasp_ros.model.ddim import LAST_TIME, add_noise
+from s2hgrasp_ros.model.network import Perception, S2HGrasp, has_fast_bfloat16
+from s2hgrasp_ros.model.parameters import POSE
+from s2hgrasp_ros.model.perception import node_fractions
+from s2hgrasp_ros.model.view import FARTHEST_M, GRID, UNIT_M
+
+from .batches import Batch
+
+DEEPEST_M = -0.01
+BAND_M = 0.016
+COMPLETED_POINTS = 64
+CONTACT_M = 0.005
+# Geometry is judged on this share of the grasps, the least noised: from heavy noise the best
+# guess is a blend of many hands, which rightly touches nothing.
+GEOMETRY_SHARE = 4
+CENTIMETRE = 0.01
+
+
+def completion_loss(predicted_m: Tensor, log_errors: Tensor, true_m: Tensor) -> Tensor:
+    """L1 where fingers go, just outside the surface, and a Laplace fit of that error's size."""
+    errors = (predicted_m - true_m.clamp(DEEPEST_M, FARTHEST_M)).abs()
+    weights = torch.where(torch.minimum(true_m, predicted_m.detach()) < BAND_M, 1.0, 0.2)
+    doubt = (errors.detach() + 1e-4) * (-log_errors).exp() + log_errors + 6
+    return (weights * (errors / CENTIMETRE + 0.02 * doubt)).mean()
+
+
+def completed_points(perception: Perception, count: int) -> Tensor:
+    """(B, count, 3) drawn from the completed surface."""
+    shape, size = perception.condition.shape.flatten(2), perception.condition.box_size_m
+    distances = (shape[:, 0] + 1) * UNIT_M
+    near = distances.abs() + 0.004 * torch.rand_like(distances)
+    chosen = near.topk(count, largest=False, sorted=False).indices
+    nodes = node_fractions(GRID).flatten(0, 2).to(size.device)[chosen] * size[:, None]
+    slopes = shape[:, 1:].gather(2, chosen[:, None].expand(-1, 3, -1)).mT
+    return nodes - distances.gather(1, chosen)[..., None] * functional.normalize(slopes, dim=2)
+
+
+class Losses(nn.Module):
+    def __init__(self, network: S2HGrasp) -> None:
+        super().__init__()
+        self.network = network
+
+    def _gaps_m(self, parameters: Tensor, size: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+        """From each object point to each hand (B, K, N), and from each sphere to the table."""
+        hand = self.network.denoiser.hand
+        centres = hand.sphere_centres(*self.network.denoiser.pose(parameters, size))
+        centres = centres.unflatten(0, parameters.shape[:2])
+        with torch.no_grad():
+            nearest = (torch.cdist(points[:, None], centres) - hand.sphere_radii).argmin(3)
+        offsets = centres.gather(2, nearest[..., None].expand(-1, -1, -1, 3)) - points[:, None]
+        return offsets.norm(dim=3) - hand.sphere_radii[nearest], centres[..., 2] - hand.sphere_radii
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        network, size, device = self.network, batch.context[:, :3], batch.context.device
+        clean = network.denoiser.coding.normalise(batch.wrist_poses, batch.angles, size)
+        views, grasps = clean.shape[:2]
+        time = (
+            torch.rand(views, grasps, 1, device=device)
+            + torch.arange(grasps, device=device)[:, None]
+        )
+        time = 0.05 + (LAST_TIME - 0.05) * time / grasps
+        noisy = add_noise(clean, torch.randn_like(clean), time)
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device)):
+            perception = network.perceive(batch.voxels, batch.context)
+            logits = network.category(perception.tokens).float()
+            predicted = network.denoiser(noisy, time, perception.condition)
+
+        few = max(grasps // GEOMETRY_SHARE, 1)
+        points = torch.cat([batch.seen_points, completed_points(perception, COMPLETED_POINTS)], 1)
+        gaps, heights = self._gaps_m(predicted[:, :few], size, points)
+        label_gaps = self._gaps_m(clean[:, :few], size, points)[0]
+        touched, label_touched = ((-g.relu() / CONTACT_M).exp() for g in (gaps, label_gaps))
+        errors = (predicted - clean).abs()
+
+        def labelled(values: Tensor) -> Tensor:
+            return (values.flatten(1).mean(1) * batch.has_grasps).mean()
+
+        categories = batch.category.long()
+        return {
+            "parameters": labelled(errors[..., :POSE]) + labelled(errors[..., POSE:]),
+            "completion": completion_loss(
+                perception.distances_m, perception.log_errors, batch.distances_m
+            ),
+            "classification": functional.cross_entropy(
+                logits, categories, ignore_index=-1, reduction="none"
+            ).mean(),
+            "contact_map": labelled((touched - label_touched).abs()),
+            "penetration": labelled((-gaps).relu().amax(2)) / CENTIMETRE,
+            "plane": labelled((-heights).relu().amax(2)) / CENTIMETRE,
+        }

@@ -1,0 +1,132 @@
+"""The training loop: one process, or many under `torchrun`. It resumes from its last save."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+from torch import distributed, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+
+from s2hgrasp_ros.errors import InputError
+from s2hgrasp_ros.files import atomic_write
+from s2hgrasp_ros.model.checkpoint import SHIPPED_WEIGHTS, load_weights, save_weights
+from s2hgrasp_ros.model.network import S2HGrasp
+from s2hgrasp_ros.model.ranker import Ranker
+
+from ..config import Config, TrainConfig
+from .batches import Batch, Examples
+from .losses import Losses
+from .monitor import Monitor
+
+STATE_VERSION = 1
+WARM_UP_STEPS = 100
+
+
+def weights_file(config: Config) -> Path:
+    return config.train.folder / "weights.safetensors"
+
+
+def _device() -> torch.device:
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    torch.cuda.set_device(device)
+    return device
+
+
+def _first_weights(config: Config) -> tuple[S2HGrasp, Ranker]:
+    """A new network borrows the shipped ranker until `calibrate` fits its own."""
+    source = config.train.start_from
+    if source is None:
+        return S2HGrasp(config.model), load_weights()[1]
+    return load_weights(SHIPPED_WEIGHTS if source == Path("shipped") else source)
+
+
+def _optimisers(network: nn.Module) -> list[torch.optim.Optimizer]:
+    """Muon for the inner matrices, and Adam for the rest."""
+    inner = [p for p in network.parameters() if p.ndim == 2 and min(p.shape) >= 32]
+    rest = [p for p in network.parameters() if all(p is not q for q in inner)]
+    return [
+        torch.optim.Muon(inner, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Adam(rest, betas=(0.9, 0.98), fused=True),
+    ]
+
+
+def _learning_rate(config: TrainConfig, step: int) -> float:
+    falling = (1 - step / config.steps) / max(config.decay_share, 1e-9)
+    return config.learning_rate * min(
+        (step + 1) / min(WARM_UP_STEPS, 1 + config.steps // 10), 1, falling
+    )
+
+
+def _resume(path: Path, parts: list[Any]) -> int:
+    if not path.exists():
+        return 0
+    try:
+        state = torch.load(path, "cpu", weights_only=True)
+        if state["format_version"] != STATE_VERSION:
+            raise ValueError(f"its format is {state['format_version']}, not {STATE_VERSION}")
+        for part, saved in zip(parts, state["parts"], strict=True):
+            part.load_state_dict(saved)
+    except (OSError, EOFError, KeyError, ValueError, RuntimeError, UnpicklingError) as error:
+        cause = str(error).splitlines()[0] if str(error) else "it is empty"
+        raise InputError(f"{path}: cannot resume ({cause}); choose another train.folder") from error
+    return int(state["step"])
+
+
+def train(config: Config) -> Path:
+    """Returns the file of averaged weights."""
+    settings, device = config.train, _device()
+    rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    torch.manual_seed(config.seed)
+    network, ranker = _first_weights(config)
+    network.to(device)
+    memory = max(min(settings.steps / 20, 200), 1)
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / memory))
+    optimisers = _optimisers(network)
+    parts, state_file = [network, average, *optimisers], settings.folder / "state.pt"
+    first = _resume(state_file, parts)
+
+    losses: nn.Module = Losses(network)
+    if processes > 1:
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        losses = nn.parallel.DistributedDataParallel(losses, broadcast_buffers=False)
+    per_step = settings.views_per_step * processes
+    loader = DataLoader(
+        Examples(config.data.folder, "train", settings.grasps_per_view, config.seed),
+        settings.views_per_step,
+        sampler=range(first * per_step + rank, settings.steps * per_step, processes),
+        num_workers=settings.loader_workers,
+        pin_memory=device.type == "cuda",
+    )
+    monitor = Monitor(config, device, first) if rank == 0 else None
+    weights = asdict(settings.losses)
+    bar = tqdm(loader, "training", settings.steps, initial=first, disable=rank > 0, mininterval=1)
+    for step, batch in enumerate(bar, first + 1):
+        torch.manual_seed(hash((config.seed, step, rank)))
+        terms = losses(Batch(*(part.to(device, non_blocking=True) for part in batch)))
+        torch.stack([weights[name] * term for name, term in terms.items()]).sum().backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0, error_if_nonfinite=True, foreach=True)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = _learning_rate(settings, step - 1)
+            optimiser.step()
+            optimiser.zero_grad()
+        average.update_parameters(network)
+        if monitor is None:
+            continue
+        monitor.record(step, terms)
+        if step % settings.save_every == 0 or step == settings.steps:
+            averaged: Any = average.module
+            save_weights(weights_file(config), averaged, ranker)
+            with atomic_write(state_file) as stream:
+                saved = [part.state_dict() for part in parts]  # type: ignore[attr-defined]
+                torch.save({"format_version": STATE_VERSION, "step": step, "parts": saved}, stream)
+            bar.write(monitor.validate(step, averaged))
+    if processes > 1:
+        distributed.destroy_process_group()
+    return weights_file(config)

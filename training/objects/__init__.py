@@ -1,0 +1,1 @@
+"""The objects that are labelled: generated ones, and meshes from a folder."""

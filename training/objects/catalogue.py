@@ -1,0 +1,105 @@
+"""Which objects a dataset holds, and the split of each."""
+
+import csv
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import trimesh
+from tqdm import tqdm
+
+from s2hgrasp_ros.errors import InputError
+
+from ..config import DataConfig
+from .families import generate
+from .meshes import SUFFIXES, load_mesh
+
+MAX_FACES = 4000
+VALIDATE_EVERY = 25
+NEAR_COPY = 0.05
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    category: str
+    split: str
+    scanned: bool
+    mesh: trimesh.Trimesh
+
+
+def _index(folder: Path) -> dict[str, dict[str, str]]:
+    """The rows of the optional `index.csv`, by file name."""
+    path = folder / "index.csv"
+    if not path.exists():
+        return {}
+    try:
+        table = list(csv.reader(path.read_text("utf-8-sig").splitlines()))
+    except (UnicodeError, csv.Error) as error:
+        raise InputError(f"{path}: not a UTF-8 CSV file: {error}") from error
+    header, *rows = [[cell.strip() for cell in row] for row in table if any(row)] or [[]]
+    header = [name.lower().split("_")[0] for name in header]
+    if "file" not in header:
+        raise InputError(f"{path}: its first row must name the columns, as in file,category,kind")
+    records = [dict(zip(header, row, strict=False)) for row in rows]
+    return {record.get("file", ""): record for record in records}
+
+
+def _folder_entries(folder: Path, metres_per_unit: float | None) -> list[Entry]:
+    """Scans are held out, a third for validation and the rest for testing."""
+    index, entries = _index(folder), []
+    for path in sorted(p for p in folder.rglob("*") if p.suffix.lower() in SUFFIXES):
+        name = path.relative_to(folder).as_posix()
+        try:
+            mesh = load_mesh(path, metres_per_unit, MAX_FACES)
+        except InputError as error:
+            tqdm.write(f"skipped {error}")
+            continue
+        row = index.get(name, {})
+        scanned = row.get("kind", "").lower() == "scan"
+        held_out = "test" if hashlib.sha256(name.encode()).digest()[0] % 3 else "validation"
+        category = row.get("category", "").lower()
+        entries.append(Entry(name, category, held_out if scanned else "train", scanned, mesh))
+    if not entries:
+        raise InputError(f"{folder}: no usable mesh ({', '.join(SUFFIXES)}) in this folder")
+    return entries
+
+
+def _stretched(entry: Entry, copy: int, rng: np.random.Generator) -> Entry:
+    wide, tall = rng.uniform(0.8, 1.2, 2)
+    scale = np.array([wide, wide * rng.choice([1, 1, rng.uniform(0.8, 1.2)]), tall])
+    mesh = trimesh.Trimesh(entry.mesh.vertices * scale, entry.mesh.faces, process=False)
+    return replace(entry, name=f"{entry.name}#{copy}", mesh=mesh)
+
+
+def _signature(mesh: trimesh.Trimesh) -> np.ndarray:
+    """Log lengths that do not depend on the pose: of its inertia, its area and its volume."""
+    moments = np.sort(mesh.principal_inertia_components) / mesh.volume
+    spreads = np.maximum(moments.sum() / 2 - moments, 1e-10)
+    return np.log([*spreads**0.5, mesh.area**0.5, mesh.volume ** (1 / 3)])
+
+
+def catalogue(config: DataConfig, seed: int) -> list[Entry]:
+    """Every object, centred, less the training objects that nearly copy a held-out scan."""
+    rng = np.random.default_rng(seed)
+    entries = _folder_entries(config.meshes, config.metres_per_unit) if config.meshes else []
+    entries += [
+        _stretched(entry, copy, rng)
+        for copy in range(1, config.mesh_copies)
+        for entry in entries
+        if entry.split == "train"
+    ]
+    for number in range(config.generated_objects):
+        category, mesh = generate(seed, number)
+        split = "validation" if number % VALIDATE_EVERY == VALIDATE_EVERY - 1 else "train"
+        entries.append(Entry(f"{category}-{number}", category, split, False, mesh))
+    for entry in entries:
+        entry.mesh.apply_translation(-entry.mesh.bounds.mean(0))
+    signatures = np.array([_signature(entry.mesh) for entry in entries])
+    scans = signatures[[entry.scanned for entry in entries]]
+    copies = (np.abs(signatures[:, None] - scans) < NEAR_COPY).all(2).any(1)
+    # Shuffled, so that every shard is a fair sample.
+    return [
+        entries[n] for n in rng.permutation(len(entries)) if entries[n].scanned or not copies[n]
+    ]

@@ -1,0 +1,26 @@
+"""Spreads independent jobs over processes."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Job = TypeVar("Job")
+Answer = TypeVar("Answer")
+
+
+def run_jobs(
+    work: Callable[[Job], Answer], jobs: Sequence[Job], workers: int | None, label: str
+) -> Iterator[Answer]:
+    """The answers in the jobs' order, with a progress bar. By default each core gets a worker."""
+    workers = min(workers or len(os.sched_getaffinity(0)), len(jobs))
+    if workers <= 1:
+        yield from map(work, tqdm(jobs, label))
+        return
+    # The workers inherit this: each is one thread, so that they do not fight for cores.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+        yield from tqdm(pool.map(work, jobs), label, len(jobs))

@@ -1,0 +1,1 @@
+"""Simulated depth views of labelled objects."""
