@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import InputError, Status
 from ..geometry import unit
 from .assemble import assemble, assemble_unsupported
-from .grouping import Judge, group_patches, judge_by_contact
+from .grouping import Judge, group_patches, shipped_network
 from .hints import NO_HINTS, SceneHints
 from .intake import ScaleError, as_points, require_cloud
 from .objects import Standing, find_standing
@@ -42,7 +42,7 @@ def find_scene(
             error = _far_or_misscaled(cloud, hints, error)
         labels = np.broadcast_to(np.int32(OTHER), cloud.shape[:-1])
         return Scene.empty(error.status, str(error), hints.sensor_position, labels)
-    scene = _take_whole(view) if hints.object_only else _search(view, judge or judge_by_contact)
+    scene = _take_whole(view) if hints.object_only else _search(view, judge or shipped_network().judge)
     return replace(scene, point_labels=scene.point_labels.reshape(cloud.shape[:-1]))
 
 

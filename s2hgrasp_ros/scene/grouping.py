@@ -118,7 +118,3 @@ def _merge(
     for group in range(count):
         clusters[group] = sizes[clusters[group]]
     return clusters, left
-
-
-def judge_by_contact(pairs: np.ndarray, cues: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    return np.where((cues[:, 57] > 0.3) | (cues[:, 78] < 0.2), 5, -5).astype(np.float32)

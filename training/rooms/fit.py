@@ -91,7 +91,8 @@ def rehearse(example: Example, network: PairNetwork | None, rng: Generator) -> l
         return (logits + rng.normal(0, 0.4 if network else 1.5, len(pairs))).astype(np.float32)
 
     group_patches(example.patches, example.sight, judge)
-    return lessons
+    # The first round has most of the pairs, and the easiest.
+    return lessons if rng.random() < 0.35 else lessons[1:]
 
 
 def _batches(lessons: list[Lesson], rng: Generator) -> Iterator[list[torch.Tensor]]:
