@@ -8,9 +8,10 @@ import numpy as np
 from ..errors import InputError, Status
 from ..geometry import unit
 from .assemble import assemble, assemble_unsupported
-from .grouping import Judge, group_patches, shipped_network
+from .grouping import Judge, group_patches
 from .hints import NO_HINTS, SceneHints
 from .intake import ScaleError, as_points, require_cloud
+from .network import shipped_network
 from .objects import Standing, find_standing
 from .patches import Patches
 from .relief import Relief
@@ -42,7 +43,9 @@ def find_scene(
             error = _far_or_misscaled(cloud, hints, error)
         labels = np.broadcast_to(np.int32(OTHER), cloud.shape[:-1])
         return Scene.empty(error.status, str(error), hints.sensor_position, labels)
-    scene = _take_whole(view) if hints.object_only else _search(view, judge or shipped_network().judge)
+    scene = (
+        _take_whole(view) if hints.object_only else _search(view, judge or shipped_network().judge)
+    )
     return replace(scene, point_labels=scene.point_labels.reshape(cloud.shape[:-1]))
 
 

@@ -1,61 +1,22 @@
 """Patches into objects: a small network judges pairs, and the surest merge first, in rounds."""
 
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 
 import numpy as np
-import torch
-from safetensors.torch import load_file
-from torch import nn
 
-from .cues import CUES, gather_cues
+from .cues import gather_cues
 from .image import Sight
 from .kernel import kernel
-from .patches import Patches
+from .patches import AREA, Patches
 
-WEIGHTS = Path(__file__).with_name("grouping.safetensors")
 ROUND_LOGITS = (3.0, 2.2, 1.2, 0.4, 0.0, 0.0)
 """How sure a merge must be in each round. Later rounds see larger groups, and so judge better."""
+APPENDAGE_SHARE, APPENDAGE_LOGIT = 0.2, 2.5
+"""In the last rounds, a group under this share of its neighbour needs up to this much less:
+a lug, cap or handle left over is a false object, and a hole in the true one."""
 
 Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From pairs of groups, their cues, and each patch's group: the logit that a pair is one object."""
-
-
-class PairNetwork(nn.Module):
-    """Judges each pair from its own cues, and from the other pairs that its two groups are in."""
-
-    def __init__(self, width: int = 96, context: int = 24) -> None:
-        super().__init__()
-        self.context = context
-        self.read = nn.Linear(CUES, width)
-        self.think = nn.Linear(width, width)
-        self.join = nn.Linear(width + 2 * context, width // 2)
-        self.decide = nn.Linear(width // 2, 1)
-
-    def forward(self, cues: torch.Tensor, pairs: torch.Tensor, groups: int) -> torch.Tensor:
-        own = self.think(self.read(cues).relu_()).relu_()
-        ends = pairs.view(-1)
-        told = own[:, : 2 * self.context].reshape(-1, self.context)
-        heard = own.new_zeros(groups, self.context).index_add_(0, ends, told)
-        others = (heard.index_select(0, ends) - told).view(len(own), -1).log1p()
-        return self.decide(self.join(torch.cat([own, others], 1)).relu_()).view(-1)
-
-    def judge(self, pairs: np.ndarray, cues: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        with torch.inference_mode():
-            return (
-                self.forward(torch.from_numpy(cues), torch.from_numpy(pairs), len(groups))
-                .float()
-                .numpy()
-            )
-
-
-@cache
-def shipped_network() -> PairNetwork:
-    with torch.device("meta"):
-        network = PairNetwork()
-    network.load_state_dict({k: v.float() for k, v in load_file(WEIGHTS).items()}, assign=True)
-    return network
 
 
 def group_patches(patches: Patches, sight: Sight, judge: Judge) -> tuple[np.ndarray, int]:
@@ -70,7 +31,12 @@ def group_patches(patches: Patches, sight: Sight, judge: Judge) -> tuple[np.ndar
         if changed or number == 1:
             pairs, cues = gather_cues(patches, groups, count, sight, near_too=number > 0)
             logits = judge(pairs, cues, groups) if len(pairs) else np.empty(0, np.float32)
-        merged, left = _merge(pairs, logits, np.argsort(-logits, kind="stable"), count, least)
+        votes = logits
+        if least == 0:
+            larger, smaller = np.bincount(groups, patches.stats[:, AREA])[pairs.T]
+            slightness = np.maximum(1 - smaller / larger / APPENDAGE_SHARE, 0)
+            votes = logits + (APPENDAGE_LOGIT * slightness).astype(np.float32)
+        merged, left = _merge(pairs, votes, np.argsort(-votes, kind="stable"), count, least)
         groups, changed, count = merged[groups], left < count, left
     return groups, count
 

@@ -103,7 +103,7 @@ def _choose(
     large = (np.maximum(found.length_m, top_m - bottom_m) > SMALLEST_M) & (area > 0.012**2)
     # A scrap beside something much larger is a part of it, or its flying pixels.
     beside = ((found.gap_m < 0.04) & (cells > 6 * cells[:, None]) & clear).any(1)
-    scrap = beside & ((area < 0.02**2) | (cells < 25) | (top_m < 0.006))
+    scrap = beside & ((area < 0.02**2) | (cells < 25) | ((top_m < 0.012) & (area < 0.04**2)))
     sliver = (stats[:, col.FRAME] > 0.7 * side) & (cells < 300)
 
     # A low thing well on the table may touch furniture, or an arm, and still be an object.

@@ -6,7 +6,7 @@ import numpy as np
 
 from .image import BORDER, RangeImage
 from .kernel import kernel
-from .relief import BELOW, FAR, FLAT, FOREIGN, RAISED, Relief
+from .relief import BELOW, FAR, FLAT, FOREIGN, RAISED, WALL, Relief
 
 # Columns of a patch. Those before HIGH are sums over its cells, so that patches merge by adding.
 COUNT, AREA, POINT, SQUARES, NORMAL, NORMAL_SQUARES = 0, 1, 2, 5, 11, 14
@@ -294,7 +294,7 @@ def _sum_surroundings(
                 stats[p, SILHOUETTE] += 1
             elif jump_m < -reach_m:
                 stats[p, HIDDEN] += 1
-                stats[p, SCREENED] += kinds[cell] != RAISED
+                stats[p, SCREENED] += kinds[cell] == FOREIGN or kinds[cell] == WALL
             elif kinds[cell] == FLAT:
                 stats[p, FOOT] += 1
             elif kinds[cell] == BELOW or kinds[cell] == FOREIGN:

@@ -12,6 +12,7 @@ from .planes import Blocks, Region, find_regions, group_blocks, grow_region, tol
 
 TALLEST_M = 0.55
 """No object, or stack of them, is taller."""
+WIDEST_FACE_M = 0.45
 LEVEL = np.cos(np.radians(20))
 """How closely a support's normal must follow gravity, where that is given."""
 
@@ -109,6 +110,8 @@ def rank_supports(
     for flat in flats:
         if up is not None and flat.axes[2] @ up < LEVEL:
             continue
+        if flat.length_m <= WIDEST_FACE_M and in_things[flat.blocks].mean() > 0.5:
+            continue
         walls = _crossing(large, flat)
         local = flat.axes @ blocks.points[:3]
         local[2] += flat.sensor_height_m
@@ -138,7 +141,8 @@ def rank_supports(
     kept = [
         c
         for c in candidates
-        if in_things[c.support.blocks].mean() < 0.5 or (c.support.length_m > 0.45 and c.things > 4)
+        if in_things[c.support.blocks].mean() < 0.5
+        or (c.support.length_m > WIDEST_FACE_M and c.things > 4)
     ]
     kept = sorted(kept or candidates, key=lambda candidate: -candidate.score)
     most = max((c.prominence for c in kept), default=0) + 1e-9

@@ -12,13 +12,14 @@ import numpy as np
 import torch
 import typer
 from numpy.random import Generator
-from safetensors.torch import save_file
+from safetensors.numpy import save_file
 from tqdm import tqdm
 
 from s2hgrasp_ros.scene import SceneHints
 from s2hgrasp_ros.scene.find import candidates, cut_patches
-from s2hgrasp_ros.scene.grouping import PairNetwork, group_patches
+from s2hgrasp_ros.scene.grouping import group_patches
 from s2hgrasp_ros.scene.image import Sight
+from s2hgrasp_ros.scene.network import CONTEXT, LAYERS, PairNetwork, forward
 from s2hgrasp_ros.scene.patches import Patches
 from s2hgrasp_ros.scene.view import View
 
@@ -72,9 +73,9 @@ Lesson = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 def simulate(stock: Stock, count: int, rng: Generator) -> Iterator[Shot]:
     """About `count` shots: lone objects, small groups, heaps and rooms."""
-    for _ in range(count // 14):
-        yield from (lone_shot(stock, rng) for _ in range(4))
-        yield from heap_shots(stock, rng.integers(2, 4), 2, rng)
+    for _ in range(count // 16):
+        yield from (lone_shot(stock, rng) for _ in range(5))
+        yield from heap_shots(stock, rng.integers(2, 4), 3, rng)
         yield from heap_shots(stock, rng.integers(3, 9), 3, rng)
         yield from heap_shots(stock, rng.integers(9, 20), 4, rng)
         yield room_shot(stock, rng.integers(1, 6), rng)
@@ -95,6 +96,19 @@ def rehearse(example: Example, network: PairNetwork | None, rng: Generator) -> l
     return lessons if rng.random() < 0.35 else lessons[1:]
 
 
+def logits_of(
+    weights: dict[str, torch.Tensor], cues: torch.Tensor, pairs: torch.Tensor
+) -> torch.Tensor:
+    ends = pairs.reshape(-1)
+
+    def pool(told: torch.Tensor) -> torch.Tensor:
+        told = told.reshape(-1, CONTEXT)
+        sums = told.new_zeros(int(ends.max()) + 1, CONTEXT).index_add(0, ends, told)
+        return (sums.index_select(0, ends) - told).log1p().reshape(len(pairs), -1)
+
+    return forward(weights, cues, pool)
+
+
 def _batches(lessons: list[Lesson], rng: Generator) -> Iterator[list[torch.Tensor]]:
     batch: list[Lesson] = []
     groups = size = 0
@@ -108,18 +122,22 @@ def _batches(lessons: list[Lesson], rng: Generator) -> Iterator[list[torch.Tenso
 
 
 def learn(
-    network: PairNetwork, lessons: list[Lesson], epochs: int, rate: float, rng: Generator
+    network: dict[str, torch.Tensor],
+    lessons: list[Lesson],
+    epochs: int,
+    rate: float,
+    rng: Generator,
 ) -> float:
     """Returns the loss near the end."""
     steps = epochs * sum(len(lesson[0]) for lesson in lessons) // BATCH_PAIRS + 10
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.03, fused=True)
+    optimiser = torch.optim.AdamW(network.values(), rate, weight_decay=0.03, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, rate, steps, pct_start=0.1, final_div_factor=10
     )
     losses = []
     for _ in range(epochs):
         for pairs, cues, same, weights in _batches(lessons, rng):
-            logits = network(cues.float(), pairs, int(pairs.max()) + 1)
+            logits = logits_of(network, cues.float(), pairs)
             loss = (
                 torch.nn.functional.binary_cross_entropy_with_logits(logits, same.float(), weights)
                 / weights.mean()
@@ -135,30 +153,37 @@ def learn(
 def fit(examples: list[Example], stages: Iterable[int], rng: Generator) -> PairNetwork:
     """`stages` gives each stage's epochs. The teacher's stage takes a quarter of the scenes."""
     torch.manual_seed(0)
-    network = PairNetwork()
+    weights = {}
+    for name, (inputs, outputs) in LAYERS.items():
+        weights[name] = (torch.randn(inputs, outputs) / inputs**0.5).requires_grad_()
+        weights[f"{name}_bias"] = torch.zeros(outputs, requires_grad=True)
+
+    def so_far() -> PairNetwork:
+        return PairNetwork({name: value.detach().numpy() for name, value in weights.items()})
+
     for stage, epochs in enumerate(stages):
-        chosen, guide = (examples, network) if stage else (examples[::4], None)
+        chosen, guide = (examples, so_far()) if stage else (examples[::4], None)
         lessons = [lesson for example in chosen for lesson in rehearse(example, guide, rng)]
-        loss = learn(network, lessons, epochs, 0.005 / max(stage, 1), rng)
+        loss = learn(weights, lessons, epochs, 0.005 / max(stage, 1), rng)
         print(
             f"stage {stage}: {sum(len(lesson[0]) for lesson in lessons):,} pairs, loss {loss:.4f}",
             flush=True,
         )
-    return network
+    return so_far()
 
 
 def save(network: PairNetwork, path: Path) -> None:
-    save_file({name: value.half() for name, value in network.state_dict().items()}, path)
+    save_file({name: value.astype(np.float16) for name, value in network.weights.items()}, path)
 
 
-def main(out: Path, meshes: Path | None = None, shots: int = 8000, seed: int = 0) -> None:
+def main(out: Path, meshes: Path | None = None, shots: int = 12000, seed: int = 0) -> None:
     """Write grouping weights to OUT, from generated objects and the PLY files in MESHES."""
     rng = np.random.default_rng(seed)
-    stock = Stock(testing=False, generated=250, meshes=meshes)
+    stock = Stock(testing=False, generated=600, meshes=meshes)
     examples = [
-        Example.of(shot) for shot in tqdm(simulate(stock, shots, rng), total=shots // 14 * 14)
+        Example.of(shot) for shot in tqdm(simulate(stock, shots, rng), total=shots // 16 * 16)
     ]
-    save(fit([example for example in examples if example], (2, 4, 6), rng), out)
+    save(fit([example for example in examples if example], (2, 3, 4, 8), rng), out)
 
 
 if __name__ == "__main__":

@@ -40,6 +40,8 @@ class Sensor:
     """Its projector, this far to the side, leaves shadows with no depth."""
     blur_px: float = 1.2
     """Its matching window rounds creases off."""
+    smear: float = 0.004
+    """It also ramps across jumps in depth of up to about this share."""
 
     @staticmethod
     def random(rng: Generator) -> "Sensor":
@@ -48,7 +50,13 @@ class Sensor:
         if rng.random() < 0.3:
             return Sensor(camera, KINECT_NOISE, rng.uniform(0.02, 0.075), rng.uniform(0.8, 2.0))
         noise = SensorNoise.random(rng)
-        return Sensor(camera, noise, rng.choice([0, 0.025, 0.05]), rng.choice([0, 1.0, 2.0]))
+        return Sensor(
+            camera,
+            noise,
+            rng.choice([0, 0.025, 0.05]),
+            rng.choice([0, 1.0, 2.0]),
+            rng.choice([0.004, 0.02]),
+        )
 
     def measure(self, depth_m: np.ndarray, rng: Generator) -> np.ndarray:
         if self.noise is None:
@@ -63,7 +71,7 @@ class Sensor:
             blurred = ndimage.gaussian_filter(inverse, self.blur_px, truncate=2)
             with np.errstate(divide="ignore"):
                 depth_m = 1 / np.where(
-                    np.abs(blurred - inverse) < 0.004 * inverse, blurred, inverse
+                    np.abs(blurred - inverse) < self.smear * inverse, blurred, inverse
                 )
         rows, columns = (
             np.sin(np.arange(n) / rng.uniform(15, 90) + rng.uniform(0, 7)) for n in depth_m.shape
@@ -120,7 +128,7 @@ def _reach_m(objects: list[Solid]) -> float:
 
 def lone_shot(stock: Stock, rng: Generator) -> Shot:
     """One object, from 0.15 to 1.5 m, grazing to overhead, by any sensor."""
-    name, solid = stock.draw(rng, plain=0.05)
+    name, solid = stock.draw(rng, plain=0.12)
     solid = solid.turned((0, 0, rng.uniform(0, 2 * np.pi)))
     size = np.ptp(solid.vertices, axis=0)
     range_m = max(np.exp(rng.uniform(np.log(0.2), np.log(1.5))), 0.15 + 0.8 * size.max())
