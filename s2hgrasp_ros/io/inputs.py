@@ -1,0 +1,108 @@
+"""Any file that `infer` and `replay_camera` take, as captures."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ..errors import InputError
+from ..scene import ImageMask
+from .camera import Calibration
+from .capture import Capture
+from .cloud_files import read_pcd, read_ply
+from .points import require_size, to_metres
+
+BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+DEPTH_SUFFIXES = (".png", ".tif", ".tiff")
+
+
+def read_captures(
+    path: Path, *, topic: str | None = None, depth_scale: float | None = None
+) -> Iterator[tuple[Capture, int]]:
+    """Each capture in a file or bag, with how many there are in all.
+
+    `depth_scale` is the metres in one stored unit. Whatever is wrong with the file, the error
+    is an `InputError` that names it.
+    """
+    try:
+        if path.is_dir() and not (path / "metadata.yaml").exists():
+            raise InputError("a folder must be a ROS 2 bag, and this one has no metadata.yaml")
+        if path.is_dir() or path.suffix in BAG_SUFFIXES:
+            from .bags import read_bag  # slow to import
+
+            path.stat()
+            yield from read_bag(path, topic, depth_scale)
+        else:
+            yield _read_file(path, depth_scale), 1
+    except Exception as error:  # Damaged files raise errors of every kind in the libraries.
+        raise _naming(path, error) from error
+
+
+def read_mask(path: Path, camera_info: Path) -> ImageMask:
+    """An image that is non-zero on one object. Transparent pixels count as zero."""
+    try:
+        with Image.open(path) as image:
+            if image.mode in ("RGB", "RGBA", "LA"):
+                pixels = np.asarray(image.convert("RGBA"))
+                mask = pixels[..., :3].any(axis=-1) & (pixels[..., 3] > 0)
+            else:
+                mask = np.asarray(image) > (127 if image.format == "JPEG" else 0)
+        return ImageMask(mask, Calibration.from_yaml(camera_info).pinhole)
+    except Exception as error:
+        raise _naming(path, error) from error
+
+
+def camera_info_beside(path: Path) -> Path:
+    short = path.with_suffix(".yml")
+    return short if short.exists() else path.with_suffix(".yaml")
+
+
+def _naming(path: Path, error: Exception) -> InputError:
+    if isinstance(error, InputError):
+        return InputError(f"{path}: {error}", error.status)
+    if isinstance(error, OSError) and error.strerror:
+        return InputError(f"{path}: {error.strerror}")
+    cause = " ".join(str(error).split()) or type(error).__name__
+    return InputError(f"{path}: cannot be read: {cause}")
+
+
+def _read_file(path: Path, scale: float | None) -> Capture:
+    suffix, position, calibration = path.suffix.lower(), np.zeros(3), None
+    if suffix == ".pcd":
+        stored, position = read_pcd(path)
+    elif suffix == ".ply":
+        stored = read_ply(path)
+    elif suffix == ".npy":
+        stored = np.lib.format.open_memmap(path, "r")
+    elif suffix in DEPTH_SUFFIXES:
+        stored = _read_depth_image(path)
+    else:
+        kinds = ", ".join((".npy", ".pcd", ".ply", *DEPTH_SUFFIXES, *BAG_SUFFIXES))
+        raise InputError(f"the file's type is unknown; give {kinds} or a ROS 2 bag's folder")
+
+    is_cloud = stored.ndim in (2, 3) and stored.shape[-1] == 3
+    if suffix in DEPTH_SUFFIXES or (not is_cloud and camera_info_beside(path).exists()):
+        calibration = Calibration.from_yaml(camera_info_beside(path))
+        cloud = calibration.unproject(stored, scale)
+    elif is_cloud:
+        require_size(stored.size // 3)
+        cloud = to_metres(np.array(stored), scale)
+    else:
+        raise InputError(
+            f"the array's shape is {stored.shape}; give a cloud (H, W, 3) or (N, 3), "
+            f"or a depth image (H, W) with {camera_info_beside(path).name} beside it"
+        )
+    x, y, z = (position * (scale or 1)).tolist()
+    return Capture(lambda: cloud, sensor_position=(x, y, z), calibration=calibration)
+
+
+def _read_depth_image(path: Path) -> np.ndarray:
+    with Image.open(path) as image:
+        if not image.mode.startswith(("I", "F")):
+            raise InputError(
+                f"the image has 8-bit {image.mode} pixels, so it is a picture, not depth; "
+                "give one channel of 16 bits or of floats"
+            )
+        require_size(image.width * image.height)
+        return np.asarray(image)

@@ -1,0 +1,137 @@
+"""One shot and the node's settings to one result. Everything here runs on the worker thread."""
+
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PointStamped
+from rclpy.node import Node
+
+from ..errors import InputError, Status
+from ..geometry import transform_points
+from ..io.camera import Calibration, decode_image
+from ..io.poses import move_cloud
+from ..pipeline import GraspPipeline, Sampling
+from ..result import GraspResult
+from ..scene import ImageMask, SceneHints
+from ..tracking import GraspTracker
+from .frames import Frames
+from .inputs import Choice, Mask, Shot
+from .settings import Settings
+
+GPU_FAULTS_ALLOWED = 3
+JUMP_BACK_S = 0.5
+Lookup = Callable[[str], np.ndarray]
+
+
+class Grasper:
+    def __init__(self, node: Node, frames: Frames, settings: Settings) -> None:
+        self._node, self._frames = node, frames
+        self._faults, self._last_stamp_s, self._tracked_in = 0, 0.0, ""
+        self.lost_gpu = False
+        self._load(settings, settings.device)
+        self._tracker = GraspTracker(self.pipeline)
+
+    def _load(self, settings: Settings, device: str) -> None:
+        weights = Path(settings.weights).expanduser() if settings.weights else None
+        asked = {name: getattr(settings, name) for name in ("steps", "eta", "samples")}
+        sampling = Sampling(**{name: value for name, value in asked.items() if value})
+        self.pipeline = GraspPipeline.load(
+            weights, device or None, settings.threads or None, sampling
+        )
+
+    def __call__(self, shot: Shot, settings: Settings, choice: Choice, live: bool) -> GraspResult:
+        """Never raises. `live` shots are the camera's, in order; others leave no trace."""
+        try:
+            result = self._grasp(shot, settings, choice, live)
+        except InputError as error:
+            return self.pipeline.refuse(error.status, str(error), settings.options)
+        except Exception as error:
+            self._node.get_logger().error(traceback.format_exc(), throttle_duration_sec=5.0)
+            self._recover(settings)
+            cause = f"{type(error).__name__}: {error}".splitlines()[0]
+            return self.pipeline.refuse(Status.ERROR, cause, settings.options)
+        if len(result.scores):
+            self._faults = 0
+        if result.status == Status.BAD_SCALE:
+            return replace(result, message=f"{result.message} (the parameter is depth_scale)")
+        return result
+
+    def _recover(self, settings: Settings) -> None:
+        self._faults += 1
+        # Some CUDA errors last for as long as the process does.
+        if self._faults >= GPU_FAULTS_ALLOWED and str(self.pipeline.device) != "cpu":
+            self._node.get_logger().error(f"{self.pipeline.device} keeps failing; using the CPU")
+            self._load(settings, "cpu")
+            self._tracker.pipeline, self.lost_gpu = self.pipeline, True
+
+    def _grasp(self, shot: Shot, settings: Settings, choice: Choice, live: bool) -> GraspResult:
+        cloud_frame = shot.header.frame_id
+        frame = settings.target_frame or cloud_frame
+        if live:
+            self._follow_stream(shot, settings, frame)
+
+        def lookup(source: str) -> np.ndarray:
+            stamp, timeout_s = shot.header.stamp, settings.transform_timeout
+            return self._frames.lookup(frame, source, stamp, timeout_s)
+
+        cloud = shot.read(settings.depth_scale or None)
+        output_from_cloud = lookup(cloud_frame)
+        if frame != cloud_frame:
+            cloud = move_cloud(output_from_cloud, cloud)
+        hints = _hints(settings, lambda source: lookup(source or frame), output_from_cloud)
+        target = _target(choice, lambda source: lookup(source or cloud_frame))
+        asked: dict[str, Any] = {
+            "seed": settings.seed,
+            "hints": replace(hints, target=target),
+            "options": settings.options,
+        }
+        if live and settings.tracking:
+            return self._tracker(cloud, shot.stamp_s or shot.arrived_s, settings.grasps, **asked)
+        return self.pipeline(cloud, settings.grasps, **asked)
+
+    def _follow_stream(self, shot: Shot, settings: Settings, frame: str) -> None:
+        if shot.stamp_s < self._last_stamp_s - JUMP_BACK_S:
+            self._frames.forget()
+        if frame != self._tracked_in:
+            self._tracker.reset()
+        self._last_stamp_s, self._tracked_in = shot.stamp_s, frame
+        age_s = 1e-9 * self._node.get_clock().now().nanoseconds - shot.stamp_s
+        if 0 < settings.max_age < age_s:
+            message = f"the cloud is {age_s:.2f} s old, and max_age is {settings.max_age} s"
+            raise InputError(message, Status.TIMEOUT)
+
+
+def _hints(settings: Settings, lookup: Lookup, output_from_cloud: np.ndarray) -> SceneHints:
+    if settings.sensor_frame:
+        sensor = lookup(settings.sensor_frame)[:3, 3]
+    else:
+        sensor = transform_points(output_from_cloud, np.array([settings.sensor_position]))[0]
+    level = (0.0, 0.0, -1.0) if settings.target_frame and settings.target_frame_is_level else None
+    region = settings.workspace_region
+    workspace: Any = region and region.placed(lookup(region.frame))
+    return SceneHints(
+        sensor_position=tuple(sensor.tolist()),
+        gravity=settings.gravity if any(settings.gravity) else level,
+        workspace=workspace,
+        max_range_m=settings.max_range or None,
+        excluded=tuple(each.placed(lookup(each.frame)) for each in settings.excluded_regions),
+        plane=settings.plane if any(settings.plane) else None,
+        object_only=settings.object_only,
+    )
+
+
+def _target(choice: Choice, lookup: Lookup) -> Any:
+    if isinstance(choice, PointStamped):
+        point = np.array([[choice.point.x, choice.point.y, choice.point.z]])
+        return tuple(transform_points(lookup(choice.header.frame_id), point)[0].tolist())
+    if isinstance(choice, Mask):
+        if choice.info is None:
+            raise InputError("the mask has come without its camera_info")
+        frame = choice.image.header.frame_id or choice.info.header.frame_id
+        camera = Calibration.from_info(choice.info).pinhole
+        return ImageMask(decode_image(choice.image) != 0, camera, lookup(frame))
+    return choice

@@ -1,0 +1,102 @@
+"""What each ROS program does as a process: its environment, its signals and its exit."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def run(program: str) -> None:
+    """Run `main` of the module with this name."""
+    prepare()
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        import_module(f"{__package__}.{program}").main()
+    except ModuleNotFoundError as error:
+        sys.exit(
+            f"error: {sys.executable} has no module {error.name}. Activate the virtual environment "
+            "that has torch, or launch with python:=ENVIRONMENT/bin/python (see docs/install.md)"
+        )
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        os._exit(0)  # An orderly exit would wait for the model to finish loading.
+
+
+@contextmanager
+def running(program: str, *args: str, **options: Any) -> Iterator[subprocess.Popen]:
+    """One of the package's programs, on this Python, stopped as by Ctrl-C on leaving."""
+    from ament_index_python import get_package_prefix
+
+    script = Path(get_package_prefix("s2hgrasp"), "lib", "s2hgrasp", program)
+    process = subprocess.Popen([sys.executable, str(script), *args], **options)
+    try:
+        yield process
+    finally:
+        process.send_signal(signal.SIGINT)
+        try:
+            process.wait(30)
+        finally:
+            process.kill()
+
+
+def prepare() -> None:
+    """Make this process fit for large clouds. Call it before importing numpy and starting ROS."""
+    os.environ.update(transport_environment())
+    # numpy's thread pool would fight torch's.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Otherwise glibc maps, and the kernel clears, fresh pages for every copy of every cloud.
+    with suppress(AttributeError):
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 128 << 20)
+
+
+def transport_environment() -> dict[str, str]:
+    """What names the shipped Fast DDS profile, unless the user has their own."""
+    from ament_index_python import get_package_share_directory
+
+    # Humble's ROS_LOCALHOST_ONLY would not hold for the profile's own UDP transport.
+    confined = (os.getenv("ROS_DISTRO"), os.getenv("ROS_LOCALHOST_ONLY")) == ("humble", "1")
+    if confined or any(os.getenv(f"FAST{name}_DEFAULT_PROFILES_FILE") for name in ("RTPS", "DDS")):
+        return {}
+    profile = Path(get_package_share_directory("s2hgrasp"), "config", "fastdds.xml")
+    return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(profile)}
+
+
+def start_ros(args: list[str] | None = None) -> None:
+    """Start ROS without its signal handlers, so that a node can still publish as it stops."""
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
+
+
+def spin(node: Any, stop: threading.Event | None = None) -> None:
+    """Serve the node until Ctrl-C, SIGTERM or `stop`. A failing callback is logged."""
+    from rclpy.executors import SingleThreadedExecutor
+
+    stop = stop or threading.Event()
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: stop.set())
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not stop.is_set():
+        try:
+            executor.spin_once(timeout_sec=0.25)
+        except Exception:
+            node.get_logger().error(traceback.format_exc(), throttle_duration_sec=1.0)

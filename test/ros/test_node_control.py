@@ -1,0 +1,246 @@
+"""The service, the parameters, the user's choice of object, and the lifecycle."""
+
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, PointStamped
+from lifecycle_msgs.msg import State, Transition
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.srv import DescribeParameters
+from rig import START_PATIENCE_S, cloud_message, image_message, info_message, started, status, xyz
+from rosgraph_msgs.msg import Clock
+from s2hgrasp.srv import GenerateGrasps
+from samples import assert_holds, bottle, pack, place_of
+from std_srvs.srv import Trigger
+
+from s2hgrasp_ros import GraspResult
+from s2hgrasp_ros.node.frames import Frames
+from s2hgrasp_ros.node.grasper import GPU_FAULTS_ALLOWED, Grasper
+from s2hgrasp_ros.node.inputs import Shot
+from s2hgrasp_ros.node.process import running
+from s2hgrasp_ros.node.settings import Settings
+from s2hgrasp_ros.render.demo import demo_cloud, demo_depth
+
+ROOT = Path(__file__).resolve().parents[2]
+SCENE = pack(demo_cloud())
+
+
+def generate(rig, **request):
+    return rig.call(GenerateGrasps, "generate", **{"timeout": 60.0} | request).result
+
+
+def held(answer):
+    return {grasp.object_id for grasp in answer.grasps}
+
+
+def bottle_point():
+    x, y, z = place_of("bottle").tolist()
+    return PointStamped(point=Point(x=x, y=y, z=z))
+
+
+def bottle_mask():
+    return image_message((demo_depth(["bottle"]) != demo_depth([])) * np.uint8(255), "mono8")
+
+
+def test_the_service_grasps_a_given_cloud_as_asked(rig):
+    cloud = cloud_message(SCENE)
+    answer = generate(rig, cloud=cloud, point=bottle_point(), count=2, side="left")
+    assert answer.header == cloud.header
+    assert 1 <= len(answer.grasps) <= 2
+    assert answer.grasps[0].side == "left"
+    assert_holds(xyz(answer.grasps[0].keypoints), "bottle")
+    (number,) = held(answer)
+    assert len(answer.objects) == 3
+    assert held(generate(rig, cloud=cloud, object_id=number)) == {number}
+    assert held(generate(rig, cloud=cloud, mask=bottle_mask(), mask_info=info_message())) == {
+        number
+    }
+    assert status(generate(rig, cloud=cloud, object_id=99)) == "NO_OBJECT"
+
+
+@pytest.mark.parametrize(
+    ("request_fields", "cause"),
+    [
+        ({"count": 1000}, "count"),
+        ({"side": "both"}, "right, left"),
+        ({"timeout": -1.0}, "timeout"),
+        ({"object_id": 1, "point": bottle_point()}, "only one"),
+        ({"cloud": cloud_message(pack(bottle()[:9], width=999))}, "cut short"),
+    ],
+)
+def test_a_bad_request_is_answered_with_its_cause(rig, request_fields, cause):
+    answer = generate(rig, **request_fields)
+    assert status(answer) == "BAD_CLOUD"
+    assert cause in answer.message
+
+
+def test_old_grasps_are_not_served_when_clouds_stop(rig):
+    rig.ask(cloud_message(pack(bottle())))
+    answer = generate(rig, timeout=0.2)
+    assert (status(answer), list(answer.grasps)) == ("TIMEOUT", [])
+
+
+def test_on_request_only_the_next_cloud_is_answered_for_each_caller(rig):
+    rig.set(mode="on_request")
+    rig.publish("points", unasked := cloud_message(pack(bottle())))
+    before = int(rig.diagnosis(lambda _: True)["answers"])
+    calls = [rig.start_call(GenerateGrasps, "generate", count=n, timeout=60.0) for n in (1, 2)]
+    rig.wait(
+        lambda: all(call.done() for call in calls),
+        repeat=lambda: rig.publish("points", cloud_message(pack(bottle()))),
+        every_s=0.1,
+    )
+    assert len(calls[0].result().result.grasps) == 1
+    assert status(calls[1].result().result) == "OK"
+    assert rig.diagnosis(lambda values: int(values["answers"]) >= before + 2)["answers"] == str(
+        before + 2
+    )
+    assert not rig.answer_to(unasked)
+
+
+def test_the_example_client(rig):
+    example = [
+        sys.executable,
+        ROOT / "examples/client.py",
+        "--ros-args",
+        "-r",
+        f"__ns:={rig.namespace}",
+    ]
+    with subprocess.Popen(example, stdout=subprocess.PIPE, text=True) as client:
+        rig.wait(
+            lambda: client.poll() is not None,
+            repeat=lambda: rig.publish("points", cloud_message(pack(bottle()))),
+            every_s=0.3,
+        )
+        assert "object 1, score" in client.stdout.read()
+
+
+@pytest.mark.parametrize("how", ["point", "mask"])
+def test_a_chosen_object_stays_chosen_until_it_is_cleared(rig, how):
+    def choose():
+        if how == "point":
+            rig.publish("s2hgrasp/target_point", bottle_point())
+        else:
+            rig.publish("s2hgrasp/target_mask/camera_info", info_message())
+            rig.publish("s2hgrasp/target_mask", bottle_mask())
+
+    def passed_over(answer):
+        return sum(each.message == "not chosen" for each in answer.objects)
+
+    rig.ask_until(SCENE, lambda: passed_over(rig.answers[-1]) == 2, also=choose)
+    assert_holds(xyz(rig.ask(cloud_message(SCENE)).grasps[0].keypoints), "bottle")
+    rig.call(Trigger, "clear_target")
+    assert passed_over(rig.ask(cloud_message(SCENE))) == 0
+
+
+def test_parameters_act_on_the_next_cloud(rig):
+    spheres = ["sphere {} {} {} 0.1".format(*place_of(thing)) for thing in ("mug", "apple")]
+    rig.set(excluded=spheres, grasps=1, side="left", gravity=[0, 1, 1])
+    answer = rig.ask(cloud_message(SCENE))
+    assert (len(answer.objects), [grasp.side for grasp in answer.grasps]) == (1, ["left"])
+    rig.set(min_score=1.0)
+    assert status(rig.ask(cloud_message(SCENE))) == "NO_GRASP"
+    rig.set(min_score=0.0, workspace="box 5 5 5 6 6 6")
+    assert not rig.ask(cloud_message(SCENE)).objects
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("grasps", 0),
+        ("min_score", 1.5),
+        ("min_score", float("nan")),
+        ("side", "both"),
+        ("mode", "fast"),
+        ("gravity", [0.0, 1.0]),
+        ("gravity", "down"),
+        ("excluded", ["sphere 1 2"]),
+        ("workspace", "sphere 0 0 0 1"),
+        ("device", "cuda"),
+    ],
+)
+def test_a_wrong_parameter_is_refused_with_a_reason(rig, name, value):
+    outcome = rig.try_set(name, value)
+    assert not outcome.successful
+    assert outcome.reason
+
+
+def test_each_parameter_is_described_documented_and_in_the_shipped_file(rig):
+    names = [field.name for field in fields(Settings)]
+    described = rig.call(DescribeParameters, "describe_parameters", names=names).descriptors
+    assert [each.name for each in described if each.description] == names
+    shipped = yaml.safe_load((ROOT / "config/params.yaml").read_text())["/**"]["ros__parameters"]
+    assert list(shipped) == names
+    assert Settings().updated(shipped) == Settings()
+    assert [name for name in names if f"`{name}`" not in (ROOT / "docs/ros.md").read_text()] == []
+
+
+def test_a_managed_node_in_simulated_time_beside_another(rig, tmp_path):
+    file = tmp_path / "last.npz"
+    with started("managed", autostart=False, use_sim_time=True, result_file=file) as second:
+
+        def change(label):
+            transition = Transition(label=label)
+            assert second.call(
+                ChangeState, "change_state", START_PATIENCE_S, transition=transition
+            ).success
+
+        assert second.state() == State.PRIMARY_STATE_UNCONFIGURED
+        change("configure")
+        assert "not active" in generate(second).message
+        change("activate")
+        assert status(generate(second, timeout=0.1)) == "TIMEOUT", "though the clock stands still"
+        assert status(generate(second, cloud=cloud_message(pack(bottle())))) == "OK"
+        assert_holds(GraspResult.load(file).keypoints[0], "bottle")
+
+        second.set(max_age=100.0)
+        second.ask_until(
+            pack(bottle()),
+            lambda: status(second.answers[-1]) == "TIMEOUT",
+            also=lambda: second.publish("/clock", Clock(clock=Time(sec=5000))),
+        )
+        second.set(max_age=0.0)
+        for label in ("deactivate", "cleanup", "configure", "activate"):
+            change(label)
+        assert status(second.ask(cloud_message(pack(bottle())))) == "OK"
+    assert not rig.answers, "the other namespace heard nothing"
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"), [("weights:=FILE", "cut.safetensors"), ("grasps:=0", "grasps")]
+)
+def test_a_bad_start_is_refused_in_words(ros, tmp_path, setting, cause):
+    (file := tmp_path / "cut.safetensors").write_bytes(b"\x40" + bytes(30))
+    args = ("--ros-args", "-r", "__ns:=/refused", "-p", setting.replace("FILE", str(file)))
+    with running("grasp_node", *args, stderr=subprocess.PIPE, text=True) as node:
+        _, log = node.communicate(timeout=START_PATIENCE_S)
+    assert node.returncode == 1
+    assert cause in log
+    assert "Traceback" not in log
+
+
+def test_a_failing_gpu_is_reported_and_then_left_for_the_cpu(rig):
+    class FailingGpu:
+        device = "cuda:0"
+
+        def __init__(self, real):
+            self.refuse = real.refuse
+
+        def __call__(self, *args, **kwargs):
+            raise RuntimeError("CUDA error: unspecified launch failure\nand advice")
+
+    settings, shot = Settings(device="cpu"), Shot.of_cloud(cloud_message(pack(bottle())))
+    grasper = Grasper(rig.node, Frames(rig.node), settings)
+    grasper.pipeline = FailingGpu(grasper.pipeline)
+    *failed, last = (grasper(shot, settings, None, False) for _ in range(GPU_FAULTS_ALLOWED + 1))
+    assert {(each.status, each.message) for each in failed} == {
+        ("ERROR", "RuntimeError: CUDA error: unspecified launch failure")
+    }
+    assert last.status == "OK"
+    assert grasper.lost_gpu
