@@ -1,5 +1,8 @@
 """Rigid frames. A pose `a_from_b` is a 4x4 matrix that takes points in frame b to frame a."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
 
@@ -26,16 +29,27 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
+def _cross(a: Sequence[float], b: Sequence[float]) -> list[float]:
+    # On single vectors, numpy's takes twenty times as long.
+    return [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+
+
+def _direction(vector: Sequence[float]) -> list[float]:
+    length = max(math.hypot(*vector), 1e-12)
+    return [part / length for part in vector]
+
+
 def axes_about(z: np.ndarray, x_hint: np.ndarray) -> np.ndarray:
     """The rotation whose third column is `z`, with its first as near `x_hint` as can be."""
-    z = unit(np.asarray(z, float))
-    x = x_hint - z * (z @ x_hint)
-    if np.linalg.norm(x) < 1e-6:
-        x = np.cross(z, np.eye(3)[np.argmin(np.abs(z))])
-    x = unit(x)
-    return np.array([x, np.cross(z, x), z]).T
+    third = _direction(np.asarray(z, float).tolist())
+    second = _cross(third, np.asarray(x_hint, float).tolist())
+    if math.hypot(*second) < 1e-6:
+        second = _cross(third, np.eye(3)[np.argmin(np.abs(third))].tolist())
+    second = _direction(second)
+    return np.array([_cross(second, third), second, third]).T
 
 
 def look_at(eye: np.ndarray, target: np.ndarray, up: np.ndarray) -> np.ndarray:
     """`world_from_camera` of an optical frame: z forward, x right, y down."""
-    return make_pose(axes_about(target - eye, np.cross(target - eye, up)), eye)
+    forward = target - eye
+    return make_pose(axes_about(forward, np.array(_cross(forward.tolist(), list(up)))), eye)

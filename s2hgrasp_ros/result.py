@@ -42,6 +42,8 @@ class Grasps:
     scores: np.ndarray
     wrist_poses: np.ndarray
     joint_rotations: np.ndarray
+    joint_angles: np.ndarray
+    """(G, 20) the same pose as anatomical angles, which are alike for both sides."""
     keypoints: np.ndarray
     vertices: np.ndarray
     pregrasp_wrist_poses: np.ndarray

@@ -59,6 +59,20 @@ class TrainConfig:
     loader_workers: int = 0
     losses: LossWeights = field(default_factory=LossWeights)
 
+    @property
+    def weights_file(self) -> Path:
+        return self.folder / "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class RankerConfig:
+    objects: int = 400
+    """The validation objects, then training objects."""
+    views: int = 5
+    """For each object; a scan gets twice as many."""
+    hands_per_view: int = 10
+    drops_per_view: int = 2
+
 
 @dataclass(frozen=True)
 class Config:
@@ -66,6 +80,10 @@ class Config:
     data: DataConfig = field(default_factory=DataConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
     train: TrainConfig = field(default_factory=TrainConfig)
+    ranker: RankerConfig = field(default_factory=RankerConfig)
+
+
+_MAY_BE_ZERO = ("seed", "data.generated_objects", "train.loader_workers")
 
 
 def _convert(kind: Any, value: Any, key: str) -> Any:
@@ -91,9 +109,10 @@ def _convert(kind: Any, value: Any, key: str) -> Any:
         converted = kind(str(value))
     except ValueError:
         converted = None
-    if kind is Path or converted is None or not 0 <= converted < float("inf"):
-        wanted = {Path: "a path", int: "a whole number, 0 or more"}.get(kind, "a number, 0 or more")
-        raise ValueError(f"{key} is {value!r}; it must be {wanted}")
+    may_be_zero = kind is float or key in _MAY_BE_ZERO
+    if kind is Path or converted is None or not (1 - may_be_zero) <= converted < float("inf"):
+        number = f"a {'whole ' * (kind is int)}number, {1 - may_be_zero} or more"
+        raise ValueError(f"{key} is {value!r}; it must be {'a path' if kind is Path else number}")
     return converted
 
 

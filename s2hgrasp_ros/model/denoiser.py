@@ -1,5 +1,6 @@
 """DiffuGrasp: a hand encoder, and a decoder that predicts the clean hand from a noisy one."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -32,6 +33,11 @@ class Condition(NamedTuple):
     shape: Tensor
     """(B, 4, X, Y, Z) the completed distance and its gradient."""
     memories: list[Tensor]
+
+    def take(self, rows: Sequence[int]) -> "Condition":
+        index = list(rows)
+        memories = [memory[:, index] for memory in self.memories]
+        return Condition(self.box_size_m[index], self.summary[index], self.shape[index], memories)
 
 
 class HandEncoder(nn.Module):

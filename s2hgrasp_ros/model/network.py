@@ -36,15 +36,15 @@ class S2HGrasp(nn.Module):
         return Perception(distances, log_errors, tokens, condition)
 
     def sample(
-        self, perception: Perception, noise: Tensor, eta: float = 0.0
+        self, condition: Condition, noise: Tensor, eta: float = 0.0
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Wrist rotations, positions and angles of B * K hands, from noise (steps, B, K, 29)."""
 
         def predict_clean(noisy: Tensor, time: float) -> Tensor:
-            return self.denoiser(noisy, torch.full_like(noisy[..., :1], time), perception.condition)
+            return self.denoiser(noisy, torch.full_like(noisy[..., :1], time), condition)
 
         clean = ddim.sample(predict_clean, noise, eta)
-        return self.denoiser.coding.denormalise(clean, perception.condition.box_size_m)
+        return self.denoiser.coding.denormalise(clean, condition.box_size_m)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

@@ -27,11 +27,11 @@ class ViewBox:
     size_m: np.ndarray
     sensor: np.ndarray
 
-    @property
+    @cached_property
     def cell_m(self) -> np.ndarray:
         return self.size_m / GRID
 
-    @property
+    @cached_property
     def origin_m(self) -> np.ndarray:
         return self.cell_m / 2 - self.size_m * (0.5, 0.5, 0)
 
@@ -57,10 +57,14 @@ class ObjectView:
     depths_m: np.ndarray
     """What the box's image saw: positive on the object, negative on anything else, 0 if nothing."""
 
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """From each node to the nearest seen point, as `nearest_offsets` gives them."""
+        return nearest_offsets(self.points, self.box.origin_m, self.box.cell_m, GRID)
+
     def voxels(self) -> np.ndarray:
         """The network's input (X/2, Y/2, Z/2, 8 * CHANNELS): each 2x2x2 block of nodes in a row."""
-        box = self.box
-        offsets = nearest_offsets(self.points, box.origin_m, box.cell_m, GRID)
+        box, offsets = self.box, self.offsets
         voxels = np.empty((*(n // 2 for n in GRID), 8 * CHANNELS), np.float32)
         _describe_nodes(offsets, box.origin_m, box.cell_m, box.projection, self.depths_m, voxels)
         return voxels
@@ -71,11 +75,16 @@ class ObjectView:
 
 
 def view_object(
-    points: np.ndarray, others: np.ndarray, support: np.ndarray, sensor: np.ndarray
+    points: np.ndarray,
+    others: np.ndarray,
+    support: np.ndarray,
+    sensor: np.ndarray,
+    mirrored: bool = False,
 ) -> tuple[np.ndarray, ObjectView]:
     """`input_from_object` and the view, from the object's points and the rest of the scene's."""
     up, sample = np.asarray(support[:3], float), points[:: 1 + len(points) // 4000]
     axes = axes_about(up, sensor - sample[:: 1 + len(sample) // 200].mean(0))
+    axes[:, 1] *= -1 if mirrored else 1
     local = axes.T @ sample.T
     low, high = local.min(1), local.max(1)
     height = max(high[2] + support[3], 0.018)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import open3d
@@ -75,8 +76,8 @@ class Verdict(Touch):
 class Judge:
     """Hands are given in the table's frame, with the mesh's pose there."""
 
-    def __init__(self, mesh: trimesh.Trimesh) -> None:
-        self.mesh = mesh
+    def __init__(self, mesh: trimesh.Trimesh, cache_folder: Path | None = None) -> None:
+        self.mesh, self._cache_folder = mesh, cache_folder
         self._solid = Solid(mesh.vertices, mesh.faces)
         count = int(mesh.area / SAMPLE_M**2)
         self._samples, faces = trimesh.sample.sample_surface(mesh, count, seed=0)[:2]
@@ -84,7 +85,7 @@ class Judge:
 
     @cached_property
     def _drop(self) -> DropTest:
-        return DropTest(self.mesh)
+        return DropTest(self.mesh, self._cache_folder)
 
     def __enter__(self) -> "Judge":
         return self

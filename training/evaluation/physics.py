@@ -1,5 +1,6 @@
 """The drop test: how far an object moves under gravity in a fixed hand (the ObMan protocol)."""
 
+import hashlib
 import os
 import sys
 import tempfile
@@ -11,6 +12,8 @@ from typing import Any
 
 import numpy as np
 import trimesh
+
+from s2hgrasp_ros.files import atomic_write
 
 STEPS, STEP_S, FRICTION, RESTITUTION, GRAVITY = 35, 1 / 240, 3.0, 0.5, 9.8
 HELD_M = 0.02
@@ -56,15 +59,19 @@ def decompose(mesh: trimesh.Trimesh) -> str:
 class DropTest:
     """One object in a simulator of its own. Hands are given in the mesh's frame."""
 
-    def __init__(self, mesh: trimesh.Trimesh) -> None:
+    def __init__(self, mesh: trimesh.Trimesh, cache_folder: Path | None = None) -> None:
+        """Decomposing a bowl takes many seconds, so `cache_folder` may keep the result."""
         self._centre = mesh.center_mass
         self._client = {"physicsClientId": bullet().connect(bullet().DIRECT)}
         bullet().setPhysicsEngineParameter(
             fixedTimeStep=STEP_S, numSolverIterations=150, enableFileCaching=0, **self._client
         )
         with tempfile.TemporaryDirectory() as folder:
-            parts = Path(folder, "parts.obj")
-            parts.write_text(decompose(mesh))
+            digest = hashlib.sha256(mesh.vertices.tobytes() + mesh.faces.tobytes()).hexdigest()
+            parts = Path(cache_folder or folder, f"{digest[:24]}.obj")
+            if not parts.exists():
+                with atomic_write(parts) as stream:
+                    stream.write(decompose(mesh).encode())
             self._object = self._add_body(1.0, self._centre, fileName=str(parts))
 
     def close(self) -> None:

@@ -15,7 +15,7 @@ from ..dataset import Labels
 from ..evaluation.metrics import Judge
 from ..objects.distance import mesh_field
 from ..objects.resting import resting_poses
-from .planner import Candidates, plan_grasps
+from .planner import WIDEST_M, Candidates, plan_grasps
 
 APART_M = 0.022
 # Labels pass with room to spare, because the simulation is sensitive to rounding.
@@ -31,9 +31,10 @@ class _Verifier:
 
     @property
     def lies_flat(self) -> bool:
-        return bool(
-            transform_points(self.table_from_mesh, self.judge.mesh.vertices)[:, 2].max() < FLAT_M
-        )
+        """Low, and narrow enough for a hand to span."""
+        vertices = transform_points(self.table_from_mesh, self.judge.mesh.vertices)
+        width = trimesh.bounds.oriented_bounds_2D(vertices[:, :2])[1].min()
+        return bool(vertices[:, 2].max() < FLAT_M and width < WIDEST_M)
 
     def passes(self, wrist_pose: np.ndarray, angles: np.ndarray) -> bool:
         vertices = pose_hands(wrist_pose[None], angles[None])[0][0]

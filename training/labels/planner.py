@@ -87,7 +87,7 @@ def _propose(
         jaws[rows] = sides[np.rint(expected * (len(closures) - 1)).astype(int)]
         angles[:, rows] = [posture.angles(c) for c in (opened, expected, expected + 0.35)]
 
-    # The thumb takes the chord's start; the hand then rolls about it, with a bias to come from above.
+    # The thumb takes the chord's start. The hand rolls about it, more often to come from above.
     toward_wrist = rng.normal(size=(count, 3)) + 0.6 * up
     in_hand = _frames(unit(jaws[:, 1] - jaws[:, 0]), np.array([0.04, 0.05, 0]))
     rotations = _frames(directions, toward_wrist) @ in_hand.swapaxes(1, 2)

@@ -9,17 +9,15 @@ from torch import Tensor
 from tqdm import tqdm
 
 from s2hgrasp_ros.errors import InputError
-from s2hgrasp_ros.geometry import invert_pose, transform_points
+from s2hgrasp_ros.geometry import invert_pose
 from s2hgrasp_ros.model.config import CATEGORIES
-from s2hgrasp_ros.model.view import GRID
 
 from ..dataset import load_shard, object_shards
-from ..objects.distance import mesh_field
+from ..objects.distance import distances_in_box, mesh_field
 from ..views.shards import load_views, unpack_view
 
 FIELD_NODES = 90_000
 SEEN_POINTS = 64
-_NODES = np.indices(GRID).reshape(3, -1).T.astype(float)
 
 
 class Batch(NamedTuple):
@@ -55,11 +53,8 @@ class Examples(torch.utils.data.Dataset):
         rng = np.random.default_rng([self.seed, n])
         item, field, row = self.views[self.order[n % len(self.views)]]
         sample, labels = unpack_view(row), item.labels
-        view, box = sample.view, sample.view.box
-        mesh_from_node = invert_pose(sample.object_from_mesh)
-        mesh_from_node[:3, 3] += mesh_from_node[:3, :3] @ box.origin_m
-        mesh_from_node[:3, :3] *= box.cell_m
-        distances = field.sample(transform_points(mesh_from_node, _NODES))[0].reshape(GRID)
+        view = sample.view
+        distances = distances_in_box(field, invert_pose(sample.object_from_mesh), view.box)
         usable = np.flatnonzero(labels.pose_of_grasp == sample.pose_number)
         wrists, angles = np.tile(np.eye(4), (self.grasps, 1, 1)), np.zeros((self.grasps, 20))
         if len(usable):

@@ -14,9 +14,10 @@ from s2hgrasp_ros.hand.posing import pose_hands
 from s2hgrasp_ros.model.network import S2HGrasp
 from s2hgrasp_ros.model.parameters import SIZE
 from s2hgrasp_ros.model.view import ViewBox
+from s2hgrasp_ros.render.shapes import surface_mesh
 
 from ..config import Config
-from ..portrait import point_blobs, portrait
+from ..portrait import portrait
 from .batches import Batch, Examples
 from .losses import Losses
 
@@ -63,7 +64,7 @@ class Monitor:
         perception = network.perceive(voxels, context)
         noise = torch.randn(4, len(context), 1, SIZE, device=context.device)
         rotations, positions, angles = (
-            part.cpu().numpy() for part in network.sample(perception, noise)
+            part.cpu().numpy() for part in network.sample(perception.condition, noise)
         )
         hands = pose_hands(make_pose(rotations, positions), angles)[0]
         pictures = []
@@ -71,6 +72,6 @@ class Monitor:
             hands, perception.distances_m.cpu().numpy(), context.cpu().numpy(), strict=True
         ):
             box = ViewBox(facts[:3].astype(float), facts[3:])
-            surface = DistanceField(grid, box.origin_m, box.cell_m).surface()[0]
-            pictures.append(portrait(*point_blobs(surface, box.cell_m.max() / 2), hand))
+            surface = surface_mesh(DistanceField(grid, box.origin_m, box.cell_m))
+            pictures.append(portrait(*surface, hand))
         return np.hstack(pictures)

@@ -27,10 +27,6 @@ STATE_VERSION = 1
 WARM_UP_STEPS = 100
 
 
-def weights_file(config: Config) -> Path:
-    return config.train.folder / "weights.safetensors"
-
-
 def _device() -> torch.device:
     if not torch.cuda.is_available():
         return torch.device("cpu")
@@ -122,11 +118,11 @@ def train(config: Config) -> Path:
         monitor.record(step, terms)
         if step % settings.save_every == 0 or step == settings.steps:
             averaged: Any = average.module
-            save_weights(weights_file(config), averaged, ranker)
+            save_weights(settings.weights_file, averaged, ranker)
             with atomic_write(state_file) as stream:
                 saved = [part.state_dict() for part in parts]  # type: ignore[attr-defined]
                 torch.save({"format_version": STATE_VERSION, "step": step, "parts": saved}, stream)
             bar.write(monitor.validate(step, averaged))
     if processes > 1:
         distributed.destroy_process_group()
-    return weights_file(config)
+    return settings.weights_file

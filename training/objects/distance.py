@@ -4,10 +4,13 @@ import numpy as np
 from numba import njit
 
 from s2hgrasp_ros.field import DistanceField
+from s2hgrasp_ros.geometry import make_pose, transform_points
+from s2hgrasp_ros.model.view import GRID, ViewBox
 from s2hgrasp_ros.nearest import nearest_offsets
 
 MARGIN_M = 0.022
 NODES = 200_000
+_BOX_NODES = np.indices(GRID).reshape(3, -1).T.astype(float)
 
 
 def mesh_field(vertices: np.ndarray, faces: np.ndarray, nodes: int = NODES) -> DistanceField:
@@ -23,6 +26,16 @@ def mesh_field(vertices: np.ndarray, faces: np.ndarray, nodes: int = NODES) -> D
     _cross_columns(triangles, crossings)
     sign = np.where(crossings.cumsum(2, dtype=np.int8) > 0, -cell, cell).astype(np.float32)
     return DistanceField(np.sqrt(squared) * sign, low, np.full(3, cell))
+
+
+def distances_in_box(
+    field: DistanceField, mesh_from_object: np.ndarray, box: ViewBox
+) -> np.ndarray:
+    """The field at the nodes of a view's grid: what the completion should be."""
+    mesh_from_node = mesh_from_object @ make_pose(np.diag(box.cell_m), box.origin_m)
+    return np.ascontiguousarray(
+        field.sample(transform_points(mesh_from_node, _BOX_NODES))[0]
+    ).reshape(GRID)
 
 
 @njit(cache=True, fastmath=True)

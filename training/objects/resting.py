@@ -35,13 +35,14 @@ def resting_poses(mesh: trimesh.Trimesh) -> tuple[np.ndarray, np.ndarray]:
     drops = unit(np.random.default_rng(0).normal(size=(400, 3)))
     drops[0] = (0, 0, -1)
     faces = _topple(hull, (drops @ normals.T / heights).argmax(1))
-    chances = np.full(len(faces), 1 / len(faces))
-    if normals[faces[0], 2] < -0.98:
-        chances[0] = UPRIGHT_CHANCE / (1 - UPRIGHT_CHANCE)
     # Poses of the same height and centre of mass, such as a can's rolls, count as one.
     tops = (-normals[faces] @ hull.points[hull.vertices].T).max(1)
     signature = np.stack([heights[faces], tops], 1)
     groups = (np.abs(signature[:, None] - signature).max(2) < 0.003).argmax(1)
+    chances = np.full(len(faces), 1 / len(faces))
+    # A knife can balance on its end too, but no drop ever leaves it so.
+    if normals[faces[0], 2] < -0.98 and (groups == 0).sum() > 1:
+        chances[0] = UPRIGHT_CHANCE / (1 - UPRIGHT_CHANCE)
     chances = np.bincount(groups, chances) / chances.sum()
     chosen = [n for n in np.argsort(-chances)[:MOST_POSES] if chances[n] >= LEAST_CHANCE]
     chosen = chosen or [int(chances.argmax())]

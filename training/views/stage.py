@@ -7,13 +7,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from s2hgrasp_ros.geometry import invert_pose, look_at, make_pose, transform_points
+from s2hgrasp_ros.render.meshes import Mesh, fan, join_meshes
 from s2hgrasp_ros.render.raster import Pinhole, rasterise
 
 from ..dataset import LabelledObject
 
 UP = np.array([0, 0, 1.0])
-TABLE_CORNERS = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
-TABLE_FACES = np.array([[0, 1, 2], [0, 2, 3]])
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,10 @@ class Placed:
     @property
     def centre(self) -> np.ndarray:
         return np.asarray((self.vertices.min(0) + self.vertices.max(0)) / 2)
+
+
+def table_mesh(radius_m: float) -> Mesh:
+    return radius_m * np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]]), fan(4)
 
 
 def turn_about_up(angle_rad: float, shift: np.ndarray) -> np.ndarray:
@@ -73,25 +76,18 @@ def aim_camera(
     return look_at(eye, target, UP - (1e-3, 0, 0)) @ turn_about_up(roll_rad, np.zeros(3))
 
 
-def join_meshes(meshes: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, ...]:
-    """One mesh, and which of the meshes each face came from, with -1 for the face id -1."""
-    vertices, faces = zip(*meshes, strict=True)
-    owners = np.repeat(np.arange(len(faces)), [len(part) for part in faces])
-    starts = np.cumsum([0, *map(len, vertices)])
-    return (
-        np.concatenate(vertices),
-        np.concatenate(faces) + starts[owners, None],
-        np.append(owners, -1),
-    )
+def face_owners(meshes: Sequence[Mesh]) -> np.ndarray:
+    """Which mesh each face of the joined meshes came from, then -1 for the face id -1."""
+    return np.append(np.repeat(np.arange(len(meshes)), [len(faces) for _, faces in meshes]), -1)
 
 
 def render(
     objects: Sequence[Placed], camera: Pinhole, table_from_camera: np.ndarray, table_radius_m: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """True depth, and for each pixel -1 for nothing, 0 for the table or an object's number from 1."""
-    meshes = [(placed.vertices, placed.item.faces) for placed in objects]
-    vertices, faces, owners = join_meshes([(table_radius_m * TABLE_CORNERS, TABLE_FACES), *meshes])
+    """True depth, and each pixel's owner: -1 nothing, 0 the table, 1... the objects."""
+    meshes = [table_mesh(table_radius_m), *((p.vertices, p.item.faces) for p in objects)]
+    vertices, faces = join_meshes(meshes)
     depth, face_ids = rasterise(
         camera, transform_points(invert_pose(table_from_camera), vertices), faces
     )
-    return depth, owners[face_ids]
+    return depth, face_owners(meshes)[face_ids]

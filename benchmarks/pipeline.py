@@ -1,0 +1,147 @@
+"""Times the pipeline, stage by stage, beside the straightforward one. Every cloud is new.
+
+./run python benchmarks/pipeline.py
+"""
+
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import typer
+from baseline import Baseline
+from s2hgrasp_ros.training.dataset import LabelledObject, Labels
+from s2hgrasp_ros.training.objects.families import generate
+from s2hgrasp_ros.training.objects.resting import resting_poses
+from s2hgrasp_ros.training.sensor import SensorNoise, corrupt_depth
+from s2hgrasp_ros.training.views.stage import aim_camera, place, render
+
+import s2hgrasp_ros.pipeline as stages
+from s2hgrasp_ros import GraspPipeline
+from s2hgrasp_ros.render.raster import Pinhole
+
+SEED = 77
+VGA = Pinhole(640, 480, 525, 525, 319.5, 239.5)
+HD = Pinhole(1280, 720, 900, 900, 639.5, 359.5)
+HUGE = Pinhole(2048, 1536, 1680, 1680, 1023.5, 767.5)
+FIRST_ANSWER = """
+from s2hgrasp_ros import GraspPipeline
+from s2hgrasp_ros.render.demo import demo_cloud
+GraspPipeline.load()(demo_cloud())
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
+
+def things() -> Iterator[LabelledObject]:
+    """Generated objects of every family that fit a 20 cm square."""
+    for number in range(10_000):
+        category, mesh = generate(SEED, number)
+        if mesh.extents.max() < 0.2:
+            labels = Labels(*resting_poses(mesh), *[np.empty(0)] * 3)
+            yield LabelledObject("", category, "test", False, mesh.vertices, mesh.faces, labels)
+
+
+def clouds(camera: Pinhole, objects: int, count: int) -> list[np.ndarray]:
+    rng, stock, made = np.random.default_rng(SEED), things(), []
+    spots = np.array(
+        [[0, 0, 0.0]]
+        if objects == 1
+        else [[x, y, 0] for x in (-0.24, 0, 0.24) for y in (-0.33, -0.11, 0.11, 0.33)]
+    )
+    for _ in range(count):
+        placed = [place(next(stock), rng) for _ in range(objects)]
+        for item, spot in zip(placed, spots, strict=False):
+            item.vertices[:] += spot
+        pose = aim_camera(
+            np.zeros(3), rng.uniform(0.5, 0.9) if objects == 1 else 1.05, rng.uniform(0.6, 1.1)
+        )
+        depth = render(placed, camera, pose, 0.6)[0]
+        made.append(camera.unproject(corrupt_depth(depth, camera.fx, SensorNoise(), rng)))
+    return made
+
+
+def times_ms(work: Callable[[np.ndarray], Any], inputs: list[np.ndarray]) -> np.ndarray:
+    work(inputs[0])
+    spans = []
+    for cloud in inputs[1:]:
+        start = time.perf_counter()
+        work(cloud)
+        spans.append(time.perf_counter() - start)
+    return 1000 * np.array(spans)
+
+
+def stage_times_ms(pipeline: GraspPipeline, inputs: list[np.ndarray]) -> dict[str, np.ndarray]:
+    """Wraps each stage in a clock, for good: call it last."""
+    spans: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(inputs)))
+    current = 0
+
+    def clock(owner: Any, name: str, stage: str) -> None:
+        work = getattr(owner, name)
+
+        @wraps(work)
+        def timed(*arguments: Any) -> Any:
+            start = time.perf_counter()
+            answer = work(*arguments)
+            spans[stage][current] += 1000 * (time.perf_counter() - start)
+            return answer
+
+        setattr(owner, name, timed)
+
+    clock(stages, "find_scene", "table and objects")
+    clock(stages, "view_object", "cropping")
+    clock(pipeline.runner, "perceive", "encoding and completion")
+    clock(pipeline.runner, "sample", "diffusion")
+    clock(pipeline, "site", "fitting and checks")
+    clock(stages, "refine", "fitting and checks")
+    clock(pipeline.runner, "chances", "ranking and skinning")
+    clock(stages.Search, "add", "ranking and skinning")
+    clock(stages, "export_grasps", "ranking and skinning")
+    for current in range(len(inputs)):
+        pipeline(inputs[current])
+    return spans
+
+
+def main(count: int = 60, device: str | None = None) -> None:
+    pipeline, single = GraspPipeline.load(device=device), clouds(VGA, 1, count + 1)
+    rows = {
+        "640x480, one object": times_ms(pipeline, single),
+        "1280x720, one object": times_ms(pipeline, clouds(HD, 1, count + 1)),
+        "2048x1536, one object": times_ms(pipeline, clouds(HUGE, 1, count // 6 + 1)),
+        "640x480, ten objects": times_ms(pipeline, clouds(VGA, 10, count // 3 + 1)),
+        "straightforward pipeline, 640x480, one object": times_ms(
+            Baseline(), single[: count // 3 + 1]
+        ),
+    }
+    rows |= {f"stage: {name}": spans for name, spans in stage_times_ms(pipeline, single).items()}
+    usual = np.median(rows["640x480, one object"])
+    print(
+        "| Work | Median ms | 95th percentile ms | Times the first row |\n| --- | --- | --- | --- |"
+    )
+    for name, spans in rows.items():
+        median, slow = np.percentile(spans, [50, 95])
+        print(f"| {name} | {median:.1f} | {slow:.1f} | {median / usual:.2f} |")
+
+    start = time.perf_counter()
+    peak_kb = subprocess.run(
+        [sys.executable, "-c", FIRST_ANSWER], check=True, capture_output=True
+    ).stdout
+    print(
+        f"\nStart to first answer: {time.perf_counter() - start:.1f} s. Peak memory: {int(peak_kb) / 1024:.0f} MB."
+    )
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    processor = next((line.split(": ")[1] for line in lines if "model name" in line), "CPU")
+    if pipeline.device.type == "cuda":
+        processor += f" and {torch.cuda.get_device_name(pipeline.device)}"
+    print(
+        f"{processor}, {pipeline.threads} threads, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}."
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)

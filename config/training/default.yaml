@@ -1,0 +1,14 @@
+# The recipe of the shipped weights. docs/training.md lists every key.
+seed: 0
+data:
+  folder: data/default
+  meshes: ../shared/data/meshes
+  mesh_copies: 4
+  generated_objects: 1300
+  views_per_object: 80
+train:
+  folder: runs/default
+  steps: 20000
+  views_per_step: 16
+  grasps_per_view: 16
+  learning_rate: 2.0e-3

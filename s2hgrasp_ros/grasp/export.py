@@ -1,0 +1,88 @@
+"""Chosen hands, skinned and moved from their object's frame to the input's, as either hand."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..field import DistanceField
+from ..geometry import transform_points
+from ..hand.model import ANGLES, default_hand
+from ..hand.posing import axis_angles, pose_hands
+from ..result import Grasps, ObjectShape
+from .approach import BACK_OFF_M
+from .refine import Proposals
+from .site import Site
+
+# The left hand is the right one reflected along its fingers, as in MANO.
+WRIST_MIRRORS = {"right": np.eye(4), "left": np.diag([-1.0, 1, 1, 1])}
+
+
+def hand_faces(side: str) -> np.ndarray:
+    return default_hand().faces[:, :: 1 if side == "right" else -1].copy()
+
+
+def no_grasps() -> Grasps:
+    def empty(*shape: int, dtype: type = np.float32) -> np.ndarray:
+        return np.empty((0, *shape), dtype)
+
+    return Grasps(
+        object_ids=empty(dtype=np.int32),
+        grasp_ids=empty(dtype=np.int64),
+        unseen=empty(dtype=bool),
+        scores=empty(),
+        wrist_poses=empty(4, 4, dtype=float),
+        joint_rotations=empty(15, 3),
+        joint_angles=empty(ANGLES),
+        keypoints=empty(21, 3),
+        vertices=empty(len(default_hand().vertices), 3),
+        pregrasp_wrist_poses=empty(4, 4, dtype=float),
+        pregrasp_joint_rotations=empty(15, 3),
+        contact_mask=empty(16, dtype=bool),
+        contact_points=empty(16, 3),
+        contact_normals=empty(16, 3),
+    )
+
+
+def export_grasps(chosen: Sequence[tuple[Site, Proposals, np.ndarray]], side: str) -> Grasps:
+    """All the sites' hands with their scores, best first."""
+    counts = [len(scores) for _, _, scores in chosen]
+    if not sum(counts):
+        return no_grasps()
+    scores = np.concatenate([scores for _, _, scores in chosen]).astype(np.float32)
+    order = np.argsort(-scores, kind="stable")
+    hands = Proposals.join([proposals for _, proposals, _ in chosen]).take(order)
+    frames = np.repeat([site.input_from_object for site, _, _ in chosen], counts, 0)[order]
+    turns = frames[:, :3, :3].swapaxes(1, 2)
+    wrists = frames @ hands.wrist_poses
+    vertices, keypoints = pose_hands(wrists, hands.angles)
+    wrists = wrists @ WRIST_MIRRORS[side]
+    backed_off = wrists.copy()
+    backed_off[:, :3, 3] -= BACK_OFF_M * (hands.ways[:, None] @ turns)[:, 0]
+    rotations = axis_angles(np.concatenate([hands.angles, hands.open_angles]))
+    rotations = (rotations * ((1, 1, 1) if side == "right" else (1, -1, -1))).astype(np.float32)
+    return Grasps(
+        object_ids=np.repeat([site.thing.id for site, _, _ in chosen], counts)[order].astype(
+            np.int32
+        ),
+        grasp_ids=np.arange(len(order)),
+        unseen=np.zeros(len(order), bool),
+        scores=scores[order],
+        wrist_poses=wrists,
+        joint_rotations=rotations[: len(order)],
+        joint_angles=hands.angles.astype(np.float32),
+        keypoints=keypoints,
+        vertices=vertices,
+        pregrasp_wrist_poses=backed_off,
+        pregrasp_joint_rotations=rotations[len(order) :],
+        contact_mask=hands.contact_mask,
+        contact_points=transform_points(frames, hands.contact_points).astype(np.float32),
+        contact_normals=(hands.contact_normals @ turns).astype(np.float32),
+    )
+
+
+def export_shape(site: Site, message: str, side: str) -> ObjectShape:
+    pose, field = site.input_from_object, site.shape
+    if side == "left":
+        pose = pose * (1, -1, 1, 1)
+        field = DistanceField(field.distances_m[:, ::-1].copy(), field.origin_m, field.cell_m)
+    return ObjectShape(site.thing.id, message, pose, field)

@@ -1,0 +1,115 @@
+"""From one object's diffusion samples to fitted hands that collide with nothing."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ..geometry import transform_points, unit
+from ..scene import TABLE, Scene
+from .approach import plan_approaches
+from .clearance import FOREARM_RADII, clear_of, count_inside, forearm_centres
+from .contacts import find_contacts
+from .features import describe
+from .fit import SUPPORT_CLEARANCE_M, fit_hands
+from .gaps import SUPPORT
+from .options import GraspOptions
+from .site import SUPPORT_PLANE, Site
+
+PRESS_M = 0.0004
+DEEPEST_M = 0.003
+# Samples start this much more open than they are, and may close this much further.
+_OPENING_RAD = np.tile(np.radians([0, 10, 10, 6]), 5)
+_CLOSING_RAD = np.tile(np.radians([0, 10, 10, 6]), 5)
+CUT_FACTOR, COVERED_FACTOR, HIDDEN_FACTOR = 0.7, 0.5, 0.4
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """Hands that may be returned, in the object's frame."""
+
+    wrist_poses: np.ndarray
+    angles: np.ndarray
+    centres: np.ndarray
+    ways: np.ndarray
+    open_angles: np.ndarray
+    contact_mask: np.ndarray
+    contact_points: np.ndarray
+    contact_normals: np.ndarray
+    bone_features: np.ndarray
+    hand_features: np.ndarray
+    trust: np.ndarray
+    """1, or less where the view leaves doubts that the ranker knows nothing of."""
+
+    def take(self, rows: np.ndarray) -> "Proposals":
+        return Proposals(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @staticmethod
+    def join(parts: Sequence["Proposals"]) -> "Proposals":
+        names = [field.name for field in fields(Proposals)]
+        return Proposals(*(np.concatenate([getattr(part, n) for part in parts]) for n in names))
+
+
+def _trust(site: Site, scene: Scene, centres: np.ndarray) -> np.ndarray:
+    thing = site.thing
+    trust = np.full(len(centres), CUT_FACTOR**thing.cut_by_edge * COVERED_FACTOR**thing.covered)
+    if scene.sight is None or not len(site.obstacles) or not len(centres):
+        return trust
+    points = (
+        transform_points(site.input_from_object, centres[:, ::2]).reshape(-1, 3).astype(np.float32)
+    )
+    in_front = scene.sight.labels_toward(points)
+    hidden = (
+        (scene.sight.clearance_m(points) < -0.01) & (in_front != thing.id) & (in_front != TABLE)
+    )
+    return trust * (1 - (1 - HIDDEN_FACTOR) * np.sqrt(hidden.reshape(len(centres), -1).mean(1)))
+
+
+def refine(
+    site: Site,
+    scene: Scene,
+    wrist_poses: np.ndarray,
+    angles: np.ndarray,
+    options: GraspOptions,
+    faults: Counter[str],
+) -> Proposals:
+    """Each sample that is dropped is counted in `faults`, under its first fault."""
+    hands = fit_hands(
+        site.world, wrist_poses, angles - _OPENING_RAD, angles + _CLOSING_RAD, press_m=PRESS_M
+    )
+    contacts, least = find_contacts(hands), hands.least_gaps_m()
+    forearms = forearm_centres(hands.wrist_poses)
+    down = -scene.plane[:3] if options.approach_direction is None else options.approach_direction
+    cone_axis = unit(np.array(down, float)) @ site.input_from_object[:3, :3]
+    approaches = plan_approaches(site.world, hands, cone_axis, options.approach_angle_rad)
+    # The support is fitted near the object, or is another object's top, so the table counts too.
+    lower_by = scene.plane @ site.input_from_object - SUPPORT_PLANE
+    to_table = hands.gaps[:, SUPPORT, :, 0] + hands.centres @ lower_by[:3] + lower_by[3]
+    stray_m = DEEPEST_M + 0.001 + 2 * site.noise_m
+    checks = {
+        "it is too large or too flat for the fingers to oppose": contacts.opposition(0.004) > -0.35,
+        "no hand fits around it": (least[:, 0] > -DEEPEST_M)
+        & (hands.self_overlap_m < 0.003)
+        & (count_inside(hands.centres, site.view.points, -stray_m) <= 1)
+        & (count_inside(forearms, site.view.points, 0, FOREARM_RADII) <= 1),
+        "the hand or forearm would meet the table": (least[:, 1] >= SUPPORT_CLEARANCE_M)
+        & (forearms[:, -1, 2] > FOREARM_RADII[-1])
+        & (to_table.min(1) > 0.0005),
+        "it is hemmed in by other things": clear_of(
+            hands.centres, hands.wrist_poses, site.obstacles
+        ),
+        "no approach is clear"
+        + " within the given cone" * (options.approach_angle_rad < 3.14): approaches.found,
+    }
+    kept = np.ones(len(angles), bool)
+    for fault, passed in checks.items():
+        faults[fault] += int((kept & ~passed).sum())
+        kept &= passed
+    shifts = np.linalg.norm(hands.wrist_poses[:, :3, 3] - wrist_poses[:, :3, 3], axis=1)
+    drift = np.stack([shifts / 0.02, np.abs(hands.angles - angles).mean(1) / 0.1], 1)
+    return Proposals(
+        hands.wrist_poses, hands.angles, hands.centres, approaches.ways, approaches.open_angles,
+        contacts.touching, contacts.points, contacts.normals, *describe(site, hands, contacts, drift),
+        _trust(site, scene, hands.centres),
+    ).take(kept)  # fmt: skip

@@ -1,0 +1,98 @@
+"""One object and what surrounds it, in the object's own frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from ..field import DistanceField
+from ..geometry import invert_pose
+from ..model.view import FARTHEST_M, ObjectView
+from ..nearest import nearest_offsets
+from ..scene import TABLE, Scene, SceneObject
+from .clearance import TABLE_BAND_M
+from .gaps import Surroundings, surroundings
+
+HAND_REACH_M, ARM_REACH_M = 0.2, 0.4
+OBSTACLE_CELL_M = 0.012
+SUPPORT_PLANE = np.array([0, 0, 1.0, 0])
+
+
+@dataclass(frozen=True)
+class Site:
+    thing: SceneObject
+    input_from_object: np.ndarray
+    """A reflection for the left hand, so that all the rest can treat it as a right hand."""
+    view: ObjectView
+    shape: DistanceField
+    errors_m: np.ndarray
+    """The expected error at each node of `shape`."""
+    noise_m: float
+    """How far the seen points scatter about the completed surface."""
+    obstacles: np.ndarray
+    world: Surroundings
+
+
+def obstacle_points(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """The scene's points that are not the table, and their labels."""
+    rows = np.flatnonzero(scene.labels != TABLE)
+    points, labels = scene.points.take(rows, 0), scene.labels.take(rows)
+    kept = ~(
+        np.abs(points @ scene.plane[:3].astype(np.float32) + scene.plane[3]) < TABLE_BAND_M
+    ) | (labels > TABLE)
+    return points.compress(kept, 0), labels.compress(kept)
+
+
+def make_site(
+    thing: SceneObject,
+    input_from_object: np.ndarray,
+    view: ObjectView,
+    distances_m: np.ndarray,
+    errors_m: np.ndarray,
+    others: tuple[np.ndarray, np.ndarray],
+) -> Site:
+    box = view.box
+    residuals = DistanceField(distances_m, box.origin_m, box.cell_m).sample(view.points[::4])[0]
+    noise = float(np.abs(residuals).mean())
+    # No surface that was seen may be missing from the completion.
+    seen = np.sqrt(view.offsets[3]) + np.float32(0.001 + 1.5 * noise)
+    distances = np.minimum(distances_m.clip(None, FARTHEST_M), seen)
+    shape = DistanceField(distances, box.origin_m, box.cell_m)
+    reach = box.size_m * (0.5, 0.5, 1) + ARM_REACH_M
+    obstacles = _nearby(*others, thing.id, invert_pose(input_from_object), reach)
+    world = surroundings(shape, SUPPORT_PLANE, obstacle_field(obstacles, box.size_m))
+    return Site(thing, input_from_object, view, shape, errors_m, noise, obstacles, world)
+
+
+def obstacle_field(obstacles: np.ndarray, box_size_m: np.ndarray) -> DistanceField | None:
+    high = box_size_m * (0.5, 0.5, 1) + HAND_REACH_M
+    near = obstacles[(np.abs(obstacles) < high.astype(np.float32)).all(1)]
+    if not len(near):
+        return None
+    # The grid needs to cover only the obstacles and a hand's thickness around them.
+    low = np.maximum(near.min(0) - FARTHEST_M, high * (-1, -1, 0))
+    size = np.minimum(near.max(0) + FARTHEST_M, high) - low
+    cell, shape = np.full(3, OBSTACLE_CELL_M), tuple((size / OBSTACLE_CELL_M).astype(int) + 2)
+    return DistanceField(np.sqrt(nearest_offsets(near, low, cell, shape)[3]), low, cell)
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def _nearby(
+    points: np.ndarray, labels: np.ndarray, own_label: int, pose: np.ndarray, reach: np.ndarray
+) -> np.ndarray:
+    """The other things' points within an arm's reach and above the support, in the new frame."""
+    near, count = np.empty((len(points), 3), np.float32), 0
+    for n in range(len(points)):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2]
+        for axis in range(3):
+            near[count, axis] = (
+                pose[axis, 0] * x + pose[axis, 1] * y + pose[axis, 2] * z + pose[axis, 3]
+            )
+        inside = (abs(near[count, 0]) < reach[0]) & (abs(near[count, 1]) < reach[1])
+        count += (
+            inside
+            & (near[count, 2] > 0.002)
+            & (near[count, 2] < reach[2])
+            & (labels[n] != own_label)
+        )
+    return near[:count]

@@ -1,0 +1,47 @@
+"""Runs the network for inference: arrays in and out, on any device, in its fastest precision."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from ..geometry import make_pose
+from .network import Perception, S2HGrasp, has_fast_bfloat16
+from .ranker import Ranker
+from .view import ObjectView
+
+
+class Runner:
+    def __init__(self, network: S2HGrasp, ranker: Ranker, device: torch.device) -> None:
+        self.device = device
+        self._network, self._ranker = network.to(device).requires_grad_(False), ranker
+        if has_fast_bfloat16(device):
+            # Only the learnt weights: the buffers hold geometry, which needs its precision.
+            for weight in network.parameters():
+                weight.data = weight.data.bfloat16()
+
+    @torch.inference_mode()
+    def perceive(self, views: Sequence[ObjectView]) -> tuple[Perception, np.ndarray, np.ndarray]:
+        """What sampling needs, then each view's completed distances and their errors."""
+        voxels = torch.from_numpy(np.stack([view.voxels() for view in views]))
+        context = torch.from_numpy(np.stack([view.context() for view in views]))
+        seen = self._network.perceive(voxels.to(self.device), context.to(self.device))
+        return seen, seen.distances_m.cpu().numpy(), seen.log_errors.exp().cpu().numpy()
+
+    @torch.inference_mode()
+    def sample(
+        self, seen: Perception, rows: Sequence[int], noise: np.ndarray, eta: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Wrist poses (B, K, 4, 4) and angles (B, K, 20) for some views, from (steps, B, K, 29)."""
+        condition = seen.condition if len(rows) == len(seen.tokens) else seen.condition.take(rows)
+        hands = self._network.sample(condition, torch.from_numpy(noise).to(self.device), eta)
+        rotations, positions, angles = (
+            part.unflatten(0, noise.shape[1:3]).cpu().numpy() for part in hands
+        )
+        return make_pose(rotations, positions).astype(float), angles.astype(float)
+
+    @torch.inference_mode()
+    def chances(self, bone_features: np.ndarray, hand_features: np.ndarray) -> np.ndarray:
+        return self._ranker.chance(
+            torch.from_numpy(bone_features), torch.from_numpy(hand_features)
+        ).numpy()

@@ -1,0 +1,167 @@
+"""The `s2hgrasp-train` command. Commands import their work when they run, so `--help` is quick."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from s2hgrasp_ros.cli import Side
+from s2hgrasp_ros.errors import InputError
+from s2hgrasp_ros.extras import needs_extra
+
+from .config import load_config
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG.yaml", readable=False)]
+Workers = Annotated[int | None, typer.Option(min=1, help="Processes; by default, one a core.")]
+Seed = Annotated[int, typer.Option(min=0)]
+
+
+class Split(str, Enum):
+    train = "train"
+    validation = "validation"
+    test = "test"
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        with needs_extra("training"):
+            yield
+    except (InputError, OSError) as error:
+        raise SystemExit(f"error: {error}") from error
+
+
+@app.callback()
+def commands() -> None:
+    """Make data for S2HGrasp, train it, and evaluate it."""
+    # numpy's thread pool would fight torch's.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@app.command()
+def label(
+    mesh: Annotated[Path, typer.Argument(readable=False, help="PLY, OBJ, STL, OFF or GLB.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.npz")],
+    grasps: Annotated[int, typer.Option(min=1, max=256)] = 8,
+    metres_per_unit: Annotated[
+        float | None, typer.Option(min=1e-9, help="By default, metres or millimetres by its size.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Synthesise grasps of one mesh, each verified by simulation."""
+    with plain_errors():
+        from .labels.command import label_file
+
+        count = label_file(mesh, out, grasps, metres_per_unit, seed)
+    why = "" if count else " (no hand could hold it as it rests: too wide, or too flat)"
+    print(f"{out}: {count} grasps{why}")
+
+
+@app.command()
+def generate(config_file: ConfigFile, workers: Workers = None) -> None:
+    """Make a dataset: objects, their grasps, and views. Run it again to resume."""
+    with plain_errors():
+        from .labels.shards import label_objects
+
+        label_objects(load_config(config_file), workers)
+    render(config_file, workers)
+
+
+@app.command()
+def oakink(
+    config_file: ConfigFile,
+    root: Annotated[Path, typer.Option(metavar="DIR", help="OakInk's folder, or its shape/.")],
+    mano: Annotated[Path, typer.Option(metavar="MANO_RIGHT.pkl", readable=False)],
+    workers: Workers = None,
+) -> None:
+    """Make a dataset from OakInk-Shape's human grasps. Run it again to resume."""
+    with plain_errors():
+        from .oakink import import_oakink
+
+        print(import_oakink(root, mano, load_config(config_file).data.folder, workers))
+    render(config_file, workers)
+
+
+@app.command()
+def render(config_file: ConfigFile, workers: Workers = None) -> None:
+    """Render the views of labelled objects, as on a machine that was given only those."""
+    with plain_errors():
+        from .views.shards import render_views
+
+        render_views(load_config(config_file), workers)
+
+
+@app.command()
+def train(config_file: ConfigFile) -> None:
+    """Train or fine-tune the network. Run it again to resume."""
+    with plain_errors():
+        from .learn import trainer
+
+        print(trainer.train(load_config(config_file)))
+
+
+@app.command()
+def calibrate(config_file: ConfigFile, workers: Workers = None) -> None:
+    """Fit the trained weights' ranker, so that a score is a chance of success."""
+    with plain_errors():
+        from .learn.calibrate import calibrate_ranker
+
+        print(calibrate_ranker(load_config(config_file), workers))
+
+
+@app.command()
+def evaluate(
+    config_file: ConfigFile,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For report.json and gallery.html.")],
+    weights: Annotated[Path | None, typer.Option(help="By default, the shipped ones.")] = None,
+    split: Annotated[
+        Split, typer.Option(help="`train` gives new views of known objects.")
+    ] = Split.test,
+    objects: Annotated[int, typer.Option(min=1, help="The most objects, scans first.")] = 100,
+    views: Annotated[int, typer.Option(min=1, help="For each object.")] = 3,
+    judged: Annotated[int, typer.Option(min=1, max=8, help="Grasps judged in each view.")] = 8,
+    neighbours: Annotated[int, typer.Option(min=0, max=12, help="Things 0 to 6 cm away.")] = 0,
+    calibration_error: Annotated[float, typer.Option(min=0, help="Of the camera, in m.")] = 0.0,
+    side: Side = Side.right,
+    true_shape: Annotated[
+        bool, typer.Option("--true-shape", help="In place of the completion.")
+    ] = False,
+    ratings: Annotated[
+        list[Path] | None, typer.Option(help="A file exported by the gallery. Repeatable.")
+    ] = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+) -> None:
+    """Judge the pipeline's grasps against the true meshes of one split."""
+    with plain_errors():
+        from .evaluation import command
+        from .evaluation.trial import Protocol
+
+        folder = load_config(config_file).data.folder
+        protocol = Protocol(
+            weights,
+            views,
+            judged,
+            neighbours,
+            calibration_error,
+            side.value,
+            true_shape,
+            seed,
+            folder / "convex",
+        )
+        chosen = command.choose_objects(folder, split.value, objects)
+        print(command.evaluate(chosen, protocol, out, ratings or (), workers))
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,55 @@
+"""Evaluates weights on one split of a dataset, and writes the report."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from s2hgrasp_ros.errors import InputError
+from s2hgrasp_ros.files import atomic_write
+
+from ..dataset import LabelledObject, load_objects
+from ..parallel import run_jobs
+from .gallery import gallery, perceptual_score, read_ratings
+from .summary import summarise, table
+from .trial import Protocol, run_object
+
+FORMAT, FORMAT_VERSION = "s2hgrasp evaluation", 1
+NEIGHBOUR_POOL = 30
+
+
+def choose_objects(folder: Path, split: str, most: int) -> list[LabelledObject]:
+    objects = [item for item in load_objects(folder) if item.split == split]
+    if not objects:
+        raise InputError(f"{folder}: the dataset has no objects in the split {split!r}")
+    # Scans first: they are the better guide to real things.
+    return sorted(objects, key=lambda item: not item.scanned)[:most]
+
+
+def evaluate(
+    objects: Sequence[LabelledObject],
+    protocol: Protocol,
+    out: Path,
+    ratings: Sequence[Path],
+    workers: int | None,
+) -> str:
+    """Writes `report.json` and `gallery.html` into `out`, and returns the main table."""
+    raters = [read_ratings(path) for path in ratings]
+    work = partial(run_object, protocol, objects[:NEIGHBOUR_POOL] if protocol.neighbours else ())
+    outcomes = [o for part in run_jobs(work, objects, workers, "evaluating") for o in part]
+    report = {"format": FORMAT, "format_version": FORMAT_VERSION, "protocol": asdict(protocol)}
+    report |= summarise(outcomes)
+    text = table(report)
+    if raters:
+        report["perceptual"] = perceptual = perceptual_score(outcomes, raters)
+        score = f"{perceptual['score']['mean']:.2f}" if perceptual["score"] else "none"
+        text += (
+            f"\n\nperceptual score: {score}, from {perceptual['ratings']} ratings"
+            f" ({perceptual['ratings_of_other_pictures']} more were of other pictures)"
+        )
+    with atomic_write(out / "report.json") as stream:
+        stream.write(json.dumps(report, indent=1, default=str).encode())
+    with atomic_write(out / "gallery.html") as stream:
+        stream.write(gallery(outcomes).encode())
+    return text

@@ -1,0 +1,40 @@
+"""Labels one mesh file, with every grasp verified by simulation."""
+
+from pathlib import Path
+
+import numpy as np
+
+from s2hgrasp_ros.files import save_arrays
+from s2hgrasp_ros.hand.model import HAND_NAME, default_hand
+from s2hgrasp_ros.hand.posing import axis_angles, pose_hands
+
+from ..config import LabelConfig
+from ..objects.meshes import load_mesh
+from .labeller import label_mesh
+
+FORMAT, FORMAT_VERSION = "s2hgrasp labels", 1
+
+
+def label_file(path: Path, out: Path, grasps: int, metres_per_unit: float | None, seed: int) -> int:
+    """Returns how many grasps were written."""
+    mesh = load_mesh(path, metres_per_unit)
+    config = LabelConfig(
+        grasps, fits_per_grasp=30, least_fits=600, simulate="all", simulations_per_grasp=12
+    )
+    labels = label_mesh(mesh, config, np.random.default_rng(seed))
+    object_poses = labels.table_from_mesh[labels.pose_of_grasp[:grasps]]
+    wrists, angles = object_poses @ labels.mesh_from_wrist[:grasps], labels.angles[:grasps]
+    vertices, keypoints = pose_hands(wrists, angles)
+    arrays = {
+        "hand_model": HAND_NAME,
+        "vertices": vertices,
+        "faces": default_hand().faces,
+        "object_poses": object_poses,
+        "wrist_poses": wrists,
+        "joint_rotations": axis_angles(angles),
+        "keypoints": keypoints,
+        "object_vertices": mesh.vertices,
+        "object_faces": mesh.faces,
+    }
+    save_arrays(out, FORMAT, FORMAT_VERSION, arrays)
+    return len(angles)
