@@ -4,6 +4,7 @@
   ros__parameters:
     # Read at start-up only
     autostart: true
+    mano: ""
     weights: ""
     device: ""
     threads: 0

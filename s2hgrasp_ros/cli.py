@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from .errors import InputError
+from .extras import needs_extra
 from .io.flags import DepthScale, Topic
 
 app = typer.Typer(
@@ -19,6 +20,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 Vector = tuple[float, float, float]
+ResultFile = Annotated[
+    Path, typer.Argument(metavar="GRASPS.npz", readable=False, help="As `infer` writes it.")
+]
 
 
 class Side(str, Enum):
@@ -102,6 +106,9 @@ def infer(
     steps: Annotated[int | None, typer.Option(help="Denoising steps.")] = None,
     eta: Annotated[float | None, typer.Option(help="DDIM's eta, from 0 to 1.")] = None,
     samples: Annotated[int | None, typer.Option(help="Hands drawn for each object.")] = None,
+    mano: Annotated[
+        Path | None, typer.Option(help="Also fit this MANO_RIGHT.pkl or MANO_LEFT.pkl.")
+    ] = None,
     weights: Annotated[Path | None, typer.Option(help="In place of the shipped ones.")] = None,
     device: Annotated[str | None, typer.Option(help="By default, cuda if there is one.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="CPU threads.")] = None,
@@ -147,6 +154,7 @@ def infer(
             track=track,
             pictures=pictures.value,
             sampling={"steps": steps, "eta": eta, "samples": samples},
+            mano=mano,
             weights=weights,
             device=device,
             threads=threads,
@@ -156,3 +164,67 @@ def infer(
         sys.exit(f"error: {error}")
     if failures:
         raise typer.Exit(1)
+
+
+def _check_output(out: Path, suffixes: tuple[str, ...], source: Path) -> None:
+    if out.suffix.lower() not in suffixes:
+        raise InputError(f"--out is {out}; it must end in {' or '.join(suffixes)}")
+    if out.exists() and source.exists() and out.samefile(source):
+        raise InputError(f"--out is {out}, which is the input")
+
+
+@app.command()
+def retarget(
+    grasps: ResultFile,
+    robot: Annotated[Path, typer.Option(metavar="HAND.urdf", readable=False)],
+    out: Annotated[Path, typer.Option(metavar="FILE.npz")],
+    fingertips: Annotated[
+        Path | None, typer.Option(metavar="FILE.yaml", help="Names the fingertips' links.")
+    ] = None,
+    mount: Annotated[
+        tuple[float, float, float, float, float, float],
+        typer.Option(metavar="X Y Z ROLL PITCH YAW", help="The root link on the arm's flange."),
+    ] = (0, 0, 0, 0, 0, 0),
+) -> None:
+    """Turn grasps into a robot hand's, best first for that hand."""
+    with needs_extra("retarget"):
+        from .retarget import Retargeter
+    from .result import GraspResult
+
+    try:
+        _check_output(out, (".npz",), grasps)
+        result = GraspResult.load(grasps)
+        found = Retargeter(robot, fingertips, mount)(result)
+        found.save(out)
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")
+    best = f", best score {found.scores[0]:.2f}" if len(found.scores) else ""
+    why = f" ({found.message})" if found.message else ""
+    print(f"{grasps}: {found.status}: {len(found.scores)} robot grasps{best}{why} -> {out}")
+
+
+@app.command()
+def export(
+    grasps: ResultFile,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .glb scene, or .json grasps.")],
+    hands: Annotated[
+        int | None, typer.Option(min=0, help="Hands in a GLB; by default, each object's best.")
+    ] = None,
+    upright: Annotated[bool, typer.Option(help="Stand a GLB's table level, with y up.")] = True,
+) -> None:
+    """Write a result for other tools."""
+    from .files import load_arrays
+    from .io.glb import save_glb
+    from .io.grasp_json import save_json
+    from .result import FORMAT, FORMAT_VERSION, GraspResult
+
+    try:
+        _check_output(out, (".glb", ".json"), grasps)
+        result = GraspResult.load(grasps)
+        if out.suffix.lower() == ".glb":
+            save_glb(out, result, hands, upright)
+        else:
+            save_json(out, result, load_arrays(grasps, FORMAT, FORMAT_VERSION))
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")
+    print(f"{grasps} -> {out}")

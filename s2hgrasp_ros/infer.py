@@ -1,6 +1,7 @@
 """`s2hgrasp infer`: many inputs to a folder of results and pictures."""
 
 import sys
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -45,11 +46,13 @@ class Inference:
     pictures: str
     sampling: dict[str, Any]
     """The fields of `Sampling`, with None for a default."""
+    mano: Path | None
     weights: Path | None
     device: str | None
     threads: int | None
     _taken: set[str] = field(default_factory=set)
     _failures: int = 0
+    _mano_arrays: Callable[[GraspResult], dict[str, np.ndarray]] = lambda _: {}
     _writer: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
     _writing: Future | None = None
 
@@ -66,6 +69,11 @@ class Inference:
 
     def run(self, inputs: list[Path]) -> int:
         """Returns how many inputs and clouds could not be read."""
+        if self.mano:
+            from .mano import Mano, fit_mano
+
+            model = Mano.load(self.mano, self.options.side)
+            self._mano_arrays = lambda result: fit_mano(result, model).arrays()
         self.out.mkdir(parents=True, exist_ok=True)
         # No picture may take the place of an input.
         for path in filter(None, (*inputs, self.mask)):
@@ -156,7 +164,8 @@ class Inference:
         drawn: bool,
     ) -> None:
         file = self.out / f"{stem}.npz"
-        result.save(file, stamp=np.array(capture.stamp_s), frame_id=np.array(capture.frame_id))
+        origin = {"stamp": np.array(capture.stamp_s), "frame_id": np.array(capture.frame_id)}
+        result.save(file, **origin, **self._mano_arrays(result))
         if drawn:
             from .render.picture import save_picture
 

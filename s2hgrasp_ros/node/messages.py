@@ -13,6 +13,7 @@ from std_msgs.msg import Header
 from ..errors import Status
 from ..io.points import FIELD_TYPES
 from ..io.poses import pose_rows
+from ..mano import ManoHands
 from ..render.colours import object_colour
 from ..result import GraspResult
 from ..scene import Box
@@ -121,3 +122,9 @@ def grasp_array(header: Header, result: GraspResult, boxes: Mapping[int, Box]) -
         for n, touching in enumerate(result.contact_mask)
     ]
     return message
+
+
+def add_mano(message: HandGraspArray, hands: ManoHands) -> None:
+    for n, grasp in enumerate(message.grasps):
+        grasp.mano_pose, grasp.mano_shape = hands.pose[n].tolist(), hands.shape[n].tolist()
+        grasp.mano_translation = hands.translation[n].tolist()

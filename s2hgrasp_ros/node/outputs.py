@@ -2,16 +2,18 @@
 
 from geometry_msgs.msg import PoseArray
 from rclpy.node import Node
-from s2hgrasp.msg import HandGraspArray
+from s2hgrasp.msg import GraspScene, HandGraspArray
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from ..errors import InputError
+from ..mano import fit_mano
 from ..render.shapes import object_boxes
 from ..result import GraspResult
 from . import markers, messages
 from .frames import Frames
+from .scene_message import scene_message
 from .settings import Settings
 
 
@@ -22,6 +24,7 @@ class Outputs:
         self._wrists = node.create_publisher(PoseArray, "~/wrist_poses", 1)
         self._objects = node.create_publisher(PointCloud2, "~/objects", 1)
         self._markers = node.create_publisher(MarkerArray, "~/markers", 1)
+        self._scene = node.create_publisher(GraspScene, "~/scene", 1)
         self._shown: Header | None = None
 
     def publish(
@@ -34,7 +37,11 @@ class Outputs:
         boxes = object_boxes(result) if wants_answer or wants_markers else {}
         if wants_answer:
             answer = messages.grasp_array(header, result, boxes)
+            if settings.mano_model:
+                messages.add_mano(answer, fit_mano(result, settings.mano_model))
             self._grasps.publish(answer)
+        if self._scene.get_subscription_count():
+            self._scene.publish(scene_message(header, result))
         if self._wrists.get_subscription_count():
             self._wrists.publish(PoseArray(header=header, poses=messages.poses(result.wrist_poses)))
         if settings.wrist_frame and len(result.scores):
@@ -61,5 +68,5 @@ class Outputs:
             self._wrists.publish(PoseArray(header=header))
 
     def close(self) -> None:
-        for publisher in (self._grasps, self._wrists, self._objects, self._markers):
+        for publisher in (self._grasps, self._wrists, self._objects, self._markers, self._scene):
             self._node.destroy_publisher(publisher)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from rcl_interfaces.msg import (
@@ -18,8 +18,10 @@ from rclpy.parameter import Parameter
 from ..errors import InputError
 from ..grasp.options import MAX_GRASPS, GraspOptions
 from ..io.regions import FORMS, Region
+from ..mano import Mano
 from ..scene import Box
 
+_load_mano = cache(Mano.load)
 MODES = ("streaming", "on_request")
 MAX_TIMEOUT_S = 600.0
 ZERO = (0.0, 0.0, 0.0)
@@ -32,6 +34,7 @@ def _about(default: Any, text: str, *limits: float, fixed: bool = False) -> Any:
 @dataclass(frozen=True)
 class Settings:
     autostart: bool = _about(True, "Configure and activate at start-up", fixed=True)
+    mano: str = _about("", "MANO's .pkl, or the folder with both; empty for none", fixed=True)
     weights: str = _about("", "A checkpoint; empty for the shipped one", fixed=True)
     device: str = _about("", "cpu, cuda or cuda:N; empty for CUDA where there is one", fixed=True)
     threads: int = _about(0, "CPU threads; 0 chooses", 0, 256, fixed=True)
@@ -74,7 +77,7 @@ class Settings:
         if self.mode not in MODES:
             raise InputError(f"mode is {self.mode!r}; choose from {', '.join(MODES)}")
         # Reading these checks them.
-        _ = self.options, self.excluded_regions
+        _ = self.options, self.excluded_regions, self.mano_model
         if self.workspace_region and not isinstance(self.workspace_region.shape, Box):
             raise InputError("the workspace must be a box")
 
@@ -82,6 +85,10 @@ class Settings:
     def options(self) -> GraspOptions:
         direction = self.approach_direction if any(self.approach_direction) else None
         return GraspOptions(self.side, self.min_score, direction, self.approach_angle)
+
+    @cached_property
+    def mano_model(self) -> Mano | None:
+        return _load_mano(self.mano, self.side) if self.mano else None
 
     @cached_property
     def workspace_region(self) -> Region | None:

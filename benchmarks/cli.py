@@ -1,0 +1,79 @@
+"""What users of `s2hgrasp` wait for, as whole processes.
+
+./run python benchmarks/cli.py
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import typer
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
+
+from s2hgrasp_ros.render.demo import CAMERA, demo_cloud
+from s2hgrasp_ros.render.raster import Pinhole
+
+COMMAND = str(Path(sys.executable).with_name("s2hgrasp"))
+
+
+def write_bag(path: Path, count: int) -> None:
+    store = get_typestore(Stores.ROS2_HUMBLE)
+    types, kind = store.types, "sensor_msgs/msg/PointCloud2"
+    fields = [types["sensor_msgs/msg/PointField"](a, 4 * n, 7, 1) for n, a in enumerate("xyz")]
+    clouds = [demo_cloud(["bottle"], seed=seed).view(np.uint8).ravel() for seed in range(6)]
+    with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as bag:
+        connection = bag.add_connection("/points", kind, typestore=store)
+        for number in range(count):
+            time_ns = 10**9 + number * 10**9 // 30
+            stamp = types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9))
+            header = types["std_msgs/msg/Header"](stamp, "camera")
+            layout = CAMERA.height, CAMERA.width, fields, False, 12, 12 * CAMERA.width
+            message = types[kind](header, *layout, clouds[number % len(clouds)], False)
+            bag.write(connection, time_ns, store.serialize_cdr(message, kind))
+
+
+def run(command: list[str], folder: Path) -> tuple[float, float]:
+    """Seconds, and the peak resident megabytes."""
+    start = time.monotonic()
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command} failed")
+    return time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6
+
+
+def main(clouds: int = typer.Option(300, help="In the long bag.")) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        np.save(folder / "one.npy", demo_cloud(["bottle"]))
+        large = Pinhole(2000, 1500, 1875.0, 1875.0, 1000.0, 750.0)
+        np.save(folder / "large.npy", demo_cloud(["bottle"], large))
+        write_bag(folder / "short", clouds // 10)
+        write_bag(folder / "long", clouds)
+        infer = [COMMAND, "infer", "--out", "out"]
+        run([*infer, "one.npy"], folder)  # It may have to compile.
+
+        print(
+            f"| On {len(os.sched_getaffinity(0))} cores | Seconds | Peak MB |\n| --- | --- | --- |"
+        )
+        for label, command, repeats in (
+            ("`--help`", [COMMAND, "--help"], 5),
+            ("Baseline: `import torch` alone", [sys.executable, "-c", "import torch"], 3),
+            ("`infer`, one 640x480 cloud", [*infer, "one.npy"], 3),
+            ("The same, with no picture", [*infer, "one.npy", "--pictures", "none"], 3),
+            ("`infer`, 3 million points", [*infer, "large.npy"], 1),
+            (f"`infer`, a bag of {clouds // 10} clouds", [*infer, "short"], 1),
+            (f"`infer`, a bag of {clouds} clouds", [*infer, "long"], 1),
+        ):
+            seconds, megabytes = zip(*(run(command, folder) for _ in range(repeats)), strict=True)
+            print(f"| {label} | {statistics.median(seconds):.2f} | {max(megabytes):.0f} |")
+
+
+if __name__ == "__main__":
+    typer.run(main)
