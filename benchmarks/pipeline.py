@@ -24,6 +24,7 @@ from s2hgrasp_ros.training.views.stage import aim_camera, place, render
 
 import s2hgrasp_ros.pipeline as stages
 from s2hgrasp_ros import GraspPipeline
+from s2hgrasp_ros.grasp import searcher
 from s2hgrasp_ros.render.raster import Pinhole
 
 SEED = 77
@@ -94,13 +95,13 @@ def stage_times_ms(pipeline: GraspPipeline, inputs: list[np.ndarray]) -> dict[st
         setattr(owner, name, timed)
 
     clock(stages, "find_scene", "table and objects")
-    clock(stages, "view_object", "cropping")
-    clock(pipeline.runner, "perceive", "encoding and completion")
-    clock(pipeline.runner, "sample", "diffusion")
-    clock(pipeline, "site", "fitting and checks")
-    clock(stages, "refine", "fitting and checks")
-    clock(pipeline.runner, "chances", "ranking and skinning")
-    clock(stages.Search, "add", "ranking and skinning")
+    clock(searcher, "view_object", "cropping")
+    clock(pipeline.searcher.runner, "perceive", "encoding and completion")
+    clock(pipeline.searcher.runner, "sample", "diffusion")
+    clock(pipeline.searcher, "site", "fitting and checks")
+    clock(searcher, "refine", "fitting and checks")
+    clock(pipeline.searcher.runner, "chances", "ranking and skinning")
+    clock(searcher.Search, "add", "ranking and skinning")
     clock(stages, "export_grasps", "ranking and skinning")
     for current in range(len(inputs)):
         pipeline(inputs[current])
@@ -131,15 +132,15 @@ def main(count: int = 60, device: str | None = None) -> None:
     peak_kb = subprocess.run(
         [sys.executable, "-c", FIRST_ANSWER], check=True, capture_output=True
     ).stdout
-    print(
-        f"\nStart to first answer: {time.perf_counter() - start:.1f} s. Peak memory: {int(peak_kb) / 1024:.0f} MB."
-    )
+    print(f"\nStart to first answer: {time.perf_counter() - start:.1f} s.")
+    print(f"Peak memory: {int(peak_kb) / 1024:.0f} MB.")
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     processor = next((line.split(": ")[1] for line in lines if "model name" in line), "CPU")
     if pipeline.device.type == "cuda":
         processor += f" and {torch.cuda.get_device_name(pipeline.device)}"
+    vectors = torch.backends.cpu.get_cpu_capability()
     print(
-        f"{processor}, {pipeline.threads} threads, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}."
+        f"{processor}, {vectors}, {pipeline.searcher.threads} threads, torch {torch.__version__}."
     )
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .errors import InputError, Status
-    from .grasp.options import GraspOptions
+    from .grasp.options import GraspOptions, Sampling
     from .pipeline import GraspPipeline
     from .result import GraspResult
     from .scene.hints import SceneHints
@@ -17,6 +17,7 @@ __all__ = [
     "GraspResult",
     "GraspTracker",
     "InputError",
+    "Sampling",
     "SceneHints",
     "Status",
 ]
@@ -27,6 +28,7 @@ _MODULES = {
     "GraspResult": ".result",
     "GraspTracker": ".tracking",
     "InputError": ".errors",
+    "Sampling": ".grasp.options",
     "SceneHints": ".scene.hints",
     "Status": ".errors",
 }

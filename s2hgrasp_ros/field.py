@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from .compiled import inlined, kernel
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class DistanceField:
         return nodes - distances[:, None] * normals, normals
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@inlined
 def _locate(value: float, origin: float, cell: float, size: int) -> tuple[int, float, float]:
     """The cell, the fraction across it, and the distance beyond the grid, along one axis."""
     position = (value - origin) / cell
@@ -38,7 +39,7 @@ def _locate(value: float, origin: float, cell: float, size: int) -> tuple[int, f
     return index, held - index, (position - held) * cell
 
 
-@njit(cache=True, fastmath=True)
+@inlined
 def sample_field(
     grid: np.ndarray, origin: np.ndarray, cell: np.ndarray, x: float, y: float, z: float
 ) -> tuple[float, float, float, float]:
@@ -65,7 +66,7 @@ def sample_field(
     return distance, gx, gy, gz
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sample_all(
     grid: np.ndarray, origin: np.ndarray, cell: np.ndarray, points: np.ndarray
 ) -> np.ndarray:

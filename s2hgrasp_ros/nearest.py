@@ -1,7 +1,8 @@
 """For every node of a grid, the way to the nearest of a set of points."""
 
 import numpy as np
-from numba import njit
+
+from .compiled import kernel
 
 
 def nearest_offsets(
@@ -32,7 +33,7 @@ def nearest_offsets(
     return offsets
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel
 def _seed(points: np.ndarray, cell: np.ndarray, offsets: np.ndarray) -> None:
     _, nx, ny, nz = offsets.shape
     for n in range(len(points)):
@@ -48,7 +49,7 @@ def _seed(points: np.ndarray, cell: np.ndarray, offsets: np.ndarray) -> None:
                 offsets[3, i, j, k] = dx * dx + dy * dy + dz * dz
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel
 def _sweep(
     along: np.ndarray, second: np.ndarray, third: np.ndarray, squared: np.ndarray, cell: float
 ) -> None:

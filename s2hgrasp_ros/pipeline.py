@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 
@@ -11,16 +11,13 @@ import torch
 
 from .errors import InputError, Status
 from .grasp.export import export_grasps, export_shape, hand_faces, no_grasps
-from .grasp.options import MAX_GRASPS, GraspOptions
+from .grasp.options import MAX_GRASPS, GraspOptions, Sampling
 from .grasp.recheck import still_clear
-from .grasp.refine import refine
 from .grasp.search import Search
-from .grasp.site import make_site, obstacle_points
+from .grasp.searcher import Searcher
 from .hand.model import HAND_NAME
 from .model.checkpoint import SHIPPED_WEIGHTS, load_weights
-from .model.parameters import SIZE
 from .model.runner import Runner
-from .model.view import view_object
 from .render.demo import demo_cloud
 from .result import GraspResult, Grasps, ObjectShape
 from .scene import Scene, SceneHints, find_scene
@@ -29,25 +26,6 @@ from .scene.hints import NO_HINTS
 DEFAULT_OPTIONS = GraspOptions()
 MOST_THREADS = 4
 """The network's operations are small, and more threads than this only wait for each other."""
-OBJECTS_AT_ONCE = 16
-
-
-@dataclass(frozen=True)
-class Sampling:
-    steps: int = 4
-    eta: float = 0.0
-    samples: int = 32
-    """For each object in each round, and at least twice the grasps that are asked for."""
-    rounds: int = 3
-    """Further rounds are drawn only for objects that are short of grasps."""
-
-    def __post_init__(self) -> None:
-        limits = {"steps": (1, 100), "eta": (0, 1), "samples": (1, 1024), "rounds": (1, 20)}
-        for name, (low, high) in limits.items():
-            if not low <= getattr(self, name) <= high:
-                raise InputError(
-                    f"{name} is {getattr(self, name)}; it must be from {low} to {high}"
-                )
 
 
 DEFAULT_SAMPLING = Sampling()
@@ -68,8 +46,8 @@ def _device(name: str | torch.device | None) -> torch.device:
 class GraspPipeline:
     """A call keeps no state: the same cloud and seed give the same hands."""
 
-    def __init__(self, runner: Runner, sampling: Sampling, threads: int) -> None:
-        self.runner, self.sampling, self.threads = runner, sampling, threads
+    def __init__(self, searcher: Searcher) -> None:
+        self.searcher = searcher
 
     @classmethod
     def load(
@@ -81,7 +59,9 @@ class GraspPipeline:
     ) -> "GraspPipeline":
         """By default the shipped weights, on CUDA if there is one. It returns warmed up."""
         runner = Runner(*load_weights(Path(weights or SHIPPED_WEIGHTS)), _device(device))
-        pipeline = cls(runner, sampling, threads or min(torch.get_num_threads(), MOST_THREADS))
+        pipeline = cls(
+            Searcher(runner, sampling, threads or min(torch.get_num_threads(), MOST_THREADS))
+        )
         scene = find_scene(demo_cloud())
         pipeline.still_clear(
             pipeline.grasp(replace(scene, targets=scene.targets[:1])), scene, "right"
@@ -90,7 +70,7 @@ class GraspPipeline:
 
     @property
     def device(self) -> torch.device:
-        return self.runner.device
+        return self.searcher.runner.device
 
     def __call__(
         self,
@@ -132,7 +112,6 @@ class GraspPipeline:
         return _result(scene, no_grasps(), (), options.side)
 
     still_clear = staticmethod(still_clear)
-    site = staticmethod(make_site)
 
     def search(self, scene: Scene, grasps: int, seed: int, options: GraspOptions) -> list[Search]:
         """Every usable hand of each target, before the best are chosen."""
@@ -140,50 +119,14 @@ class GraspPipeline:
             raise InputError(
                 f"grasps is {grasps}; it must be a whole number from 1 to {MAX_GRASPS}"
             )
-        things = [thing for thing in scene.objects if thing.id in scene.targets]
-        others = obstacle_points(scene) if things else (scene.points, scene.labels)
-        rng, sampling, searches = np.random.default_rng(seed), self.sampling, []
-        for first in range(0, len(things), OBJECTS_AT_ONCE):
-            batch = things[first : first + OBJECTS_AT_ONCE]
-            framed = [
-                view_object(
-                    thing.points,
-                    scene.points,
-                    thing.support,
-                    scene.sensor_position,
-                    options.side == "left",
-                )
-                for thing in batch
-            ]
-            seen, distances, errors = self.runner.perceive([view for _, view in framed])
-            found = [
-                Search(
-                    self.site(thing, *framed[n], distances[n], errors[n], others), options.min_score
-                )
-                for n, thing in enumerate(batch)
-            ]
-            rows = list(range(len(found)))
-            for _ in range(sampling.rounds):
-                shape = (sampling.steps, len(rows), max(sampling.samples, 2 * grasps), SIZE)
-                noise = rng.standard_normal(shape, np.float32)
-                for row, *samples in zip(
-                    rows, *self.runner.sample(seen, rows, noise, sampling.eta), strict=True
-                ):
-                    hands = refine(found[row].site, scene, *samples, options, found[row].faults)
-                    found[row].add(
-                        hands, self.runner.chances(hands.bone_features, hands.hand_features)
-                    )
-                # In a crowd, only an object with nothing at all is worth more time.
-                enough = grasps if len(things) <= 2 else 1
-                if not (rows := [row for row in rows if len(found[row].best) < enough]):
-                    break
-            searches += found
-        return searches
+        if not (isinstance(seed, Integral) and seed >= 0):
+            raise InputError(f"seed is {seed}; it must be a whole number, 0 or more")
+        return self.searcher(scene, grasps, seed, options)
 
     @contextmanager
     def _own_threads(self) -> Iterator[None]:
         before = torch.get_num_threads()
-        torch.set_num_threads(self.threads)
+        torch.set_num_threads(self.searcher.threads)
         try:
             yield
         finally:

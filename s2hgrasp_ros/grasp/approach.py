@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from ..compiled import kernel
 from ..geometry import unit
 from ..hand.model import APPROACH, LIMITS_RAD
 from ..hand.spheres import COUNT, FIRST_OF_BONE, pose_spheres
@@ -44,7 +44,7 @@ def plan_approaches(
     return Approaches(chosen >= 0, ways[np.arange(len(ways)), chosen], open_angles)
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _clear(gaps: np.ndarray, least: np.ndarray, first: int, last: int) -> bool:
     clear = True
     for kind in range(3):
@@ -53,7 +53,7 @@ def _clear(gaps: np.ndarray, least: np.ndarray, first: int, last: int) -> bool:
     return clear
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel
 def _plan_all(
     world: Surroundings,
     wrists: np.ndarray,

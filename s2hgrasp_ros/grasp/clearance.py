@@ -1,8 +1,8 @@
 """The exact test of hands against the points that were seen."""
 
 import numpy as np
-from numba import njit
 
+from ..compiled import kernel
 from ..hand.spheres import RADII
 
 CLEARANCE_M = 0.002
@@ -34,7 +34,7 @@ def clear_of(centres: np.ndarray, wrist_poses: np.ndarray, obstacles: np.ndarray
     return in_hand + count_inside(forearm_centres(wrist_poses), obstacles, 0, FOREARM_RADII) == 0
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel
 def _count_inside(centres: np.ndarray, radii: np.ndarray, points: np.ndarray) -> np.ndarray:
     counts = np.zeros(len(centres), np.int64)
     for hand in range(len(centres)):

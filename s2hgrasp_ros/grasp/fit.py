@@ -6,8 +6,8 @@ Clearing and settling are damped Gauss-Newton steps on the wrist and the 20 angl
 from dataclasses import dataclass, fields
 
 import numpy as np
-from numba import njit
 
+from ..compiled import inlined, kernel
 from ..hand.model import LIMITS_RAD, PALM_CENTRE_M, default_hand
 from ..hand.spheres import (
     BONE_OF,
@@ -19,6 +19,7 @@ from ..hand.spheres import (
     pose_spheres,
     turn,
 )
+from ..normal_equations import add_row, solve
 from .gaps import OBJECT, OBSTACLE, SUPPORT, Surroundings, measure_gaps, skin_corrections
 
 CLEARING, CLOSING, SETTLING = 4, 8, 10
@@ -28,7 +29,8 @@ _AIM_M = np.array([0.0, SUPPORT_CLEARANCE_M + 0.0007, 0.005])
 _STIFFNESS = np.array([1.0, 4.0, 1.0])
 _PULL_TIP, _PULL_OTHER, _PULL_DOWN = 0.3, 0.06, 0.15
 _PADS = default_hand().pad_normals
-# 20 angles, 3 shifts and 3 turns. A weight of (0.01 m)^2 trades 0.1 rad against 1 mm.
+UNKNOWNS = 26  # 20 angles, 3 shifts and 3 turns
+# A weight of (0.01 m)^2 trades 0.1 rad against 1 mm.
 _DAMPING = np.array([0.008**2] * 20 + [0.03] * 3 + [0.012**2] * 3)
 _LONGEST_STEP = np.array([0.2] * 20 + [0.008] * 3 + [0.12] * 3)
 # A radian at each angle moves the fingertip about this far.
@@ -101,7 +103,7 @@ def fit_hands(
     return hands
 
 
-@njit(cache=True, fastmath=True)
+@inlined
 def _add_motion(
     row: np.ndarray,
     hinges: np.ndarray,
@@ -130,36 +132,7 @@ def _add_motion(
     row[22] += nz
 
 
-@njit(cache=True, fastmath=True)
-def _add_row(system: np.ndarray, row: np.ndarray, error: float, weight: float) -> None:
-    """Add one residual to the normal equations, whose last row is their right side."""
-    row[26] = -error
-    for i in range(27):
-        if row[i] != 0:
-            scaled = weight * row[i]
-            for j in range(28):
-                system[i, j] += scaled * row[j]
-    for i in range(27):
-        row[i] = 0.0
-
-
-@njit(cache=True, fastmath=True)
-def _solve(system: np.ndarray, step: np.ndarray) -> None:
-    """Gaussian elimination. The fingers do not share rows, so most of it is skipped."""
-    for i in range(26):
-        for k in range(i + 1, 26):
-            if system[k, i] != 0:
-                factor = system[k, i] / system[i, i]
-                for j in range(28):
-                    system[k, j] -= factor * system[i, j]
-    for i in range(25, -1, -1):
-        total = system[i, 26]
-        for j in range(i + 1, 26):
-            total -= system[i, j] * step[j]
-        step[i] = total / system[i, i]
-
-
-@njit(cache=True, fastmath=True)
+@kernel
 def _add_collisions(
     system: np.ndarray,
     row: np.ndarray,
@@ -175,7 +148,7 @@ def _add_collisions(
             if error < 0:
                 nx, ny, nz = gaps[kind, s, 1], gaps[kind, s, 2], gaps[kind, s, 3]
                 _add_motion(row, hinges, s, centres, nx, ny, nz)
-                _add_row(system, row, error, _STIFFNESS[kind])
+                add_row(system, row, UNKNOWNS, error, _STIFFNESS[kind])
     overlap = 0.0
     for pair in range(len(PAIRS)):
         a, b = PAIRS[pair, 0], PAIRS[pair, 1]
@@ -186,12 +159,12 @@ def _add_collisions(
             distance = np.sqrt(squared)
             _add_motion(row, hinges, a, centres, dx / distance, dy / distance, dz / distance)
             _add_motion(row, hinges, b, centres, -dx / distance, -dy / distance, -dz / distance)
-            _add_row(system, row, distance - PAIR_DISTANCES[pair], 0.5)
+            add_row(system, row, UNKNOWNS, distance - PAIR_DISTANCES[pair], 0.5)
             overlap = max(overlap, PAIR_DISTANCES[pair] - distance)
     return overlap
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _add_contacts(
     system: np.ndarray,
     row: np.ndarray,
@@ -217,7 +190,7 @@ def _add_contacts(
             reach = (tip_reach_m * (2 if bone == 15 else 1)) if tip else palm_reach_m
             fade = 1 / (1 + (error / reach) ** 2) ** 2
             _add_motion(row, hinges, s, centres, nx, ny, nz)
-            _add_row(system, row, error, fade * (_PULL_TIP if tip else _PULL_OTHER))
+            add_row(system, row, UNKNOWNS, error, fade * (_PULL_TIP if tip else _PULL_OTHER))
         # On a low object, a fingertip slides off the top edge and down the side.
         end = FIRST_OF_BONE[bone + 1] - 1
         ux, uy, uz = gaps[SUPPORT, s, 1], gaps[SUPPORT, s, 2], gaps[SUPPORT, s, 3]
@@ -233,10 +206,10 @@ def _add_contacts(
             height = gaps[SUPPORT, end, 0] - _AIM_M[SUPPORT]
             if 0 < height < 0.014:
                 _add_motion(row, hinges, end, centres, ux, uy, uz)
-                _add_row(system, row, height, _PULL_DOWN)
+                add_row(system, row, UNKNOWNS, height, _PULL_DOWN)
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _close_fingers(angles: np.ndarray, goal: np.ndarray, gaps: np.ndarray) -> None:
     """Flex toward the goal as far as is surely free. Past a bone that touches, joints go on."""
     for finger in range(5):
@@ -260,7 +233,7 @@ def _close_fingers(angles: np.ndarray, goal: np.ndarray, gaps: np.ndarray) -> No
         angles[last] = min(angles[last], 0.7 * angles[last - 1] + (0.9 if finger == 4 else 0.3))
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _take_step(wrist: np.ndarray, angles: np.ndarray, hinges: np.ndarray, step: np.ndarray) -> None:
     excess = 1.0
     for n in range(26):
@@ -273,7 +246,7 @@ def _take_step(wrist: np.ndarray, angles: np.ndarray, hinges: np.ndarray, step: 
         wrist[axis, 3] += step[20 + axis] / excess
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel
 def _fit_all(
     world: Surroundings,
     wrists: np.ndarray,
@@ -334,5 +307,5 @@ def _fit_all(
                     system, row, bones, hinges, centres, gaps, press_m,
                     0.012 * focus, min(palm_reach_m[hand], 0.002 * left),
                 )  # fmt: skip
-            _solve(system, step)
+            solve(system, UNKNOWNS, step)
             _take_step(wrist, angles, hinges, step)

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from ..compiled import kernel
 from ..field import DistanceField, sample_field
 from ..hand.spheres import COUNT, FIRST_VERTEX, RADII, skin_vertex
 
@@ -36,7 +36,7 @@ def surroundings(
     )  # fmt: skip
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def measure_gaps(world: Surroundings, centres: np.ndarray, gaps: np.ndarray) -> None:
     """Fill `gaps` (3, S, 4): for each kind of surface and each sphere, a gap and its normal."""
     grid, origin, cell, plane, obstacle_grid, obstacle_origin, obstacle_cell = world
@@ -63,7 +63,7 @@ def measure_gaps(world: Surroundings, centres: np.ndarray, gaps: np.ndarray) -> 
             )
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def skin_corrections(
     world: Surroundings, bones: np.ndarray, centres: np.ndarray, gaps: np.ndarray, out: np.ndarray
 ) -> None:

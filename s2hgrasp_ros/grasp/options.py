@@ -33,3 +33,23 @@ class GraspOptions:
             len(direction) == 3 and 0 < math.hypot(*direction) < math.inf
         ):
             raise InputError(f"the approach direction {direction} is not a non-zero x, y, z vector")
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How hard the diffusion model is sampled."""
+
+    steps: int = 3
+    eta: float = 0.0
+    samples: int = 32
+    """For each object in each round, and at least twice the grasps that are asked for."""
+    rounds: int = 3
+    """Further rounds are drawn only for objects that are short of grasps."""
+
+    def __post_init__(self) -> None:
+        limits = {"steps": (1, 100), "eta": (0, 1), "samples": (1, 1024), "rounds": (1, 20)}
+        for name, (low, high) in limits.items():
+            if not low <= getattr(self, name) <= high:
+                raise InputError(
+                    f"{name} is {getattr(self, name)}; it must be from {low} to {high}"
+                )

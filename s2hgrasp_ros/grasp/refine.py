@@ -87,6 +87,7 @@ def refine(
     lower_by = scene.plane @ site.input_from_object - SUPPORT_PLANE
     to_table = hands.gaps[:, SUPPORT, :, 0] + hands.centres @ lower_by[:3] + lower_by[3]
     stray_m = DEEPEST_M + 0.001 + 2 * site.noise_m
+    in_cone = " within the given cone" if options.approach_angle_rad < np.pi else ""
     checks = {
         "it is too large or too flat for the fingers to oppose": contacts.opposition(0.004) > -0.35,
         "no hand fits around it": (least[:, 0] > -DEEPEST_M)
@@ -99,8 +100,7 @@ def refine(
         "it is hemmed in by other things": clear_of(
             hands.centres, hands.wrist_poses, site.obstacles
         ),
-        "no approach is clear"
-        + " within the given cone" * (options.approach_angle_rad < 3.14): approaches.found,
+        "no approach is clear" + in_cone: approaches.found,
     }
     kept = np.ones(len(angles), bool)
     for fault, passed in checks.items():

@@ -44,7 +44,7 @@ class Search:
         if len(self.best):
             return ""
         if len(scores := self._scores()):
-            return f"its best grasp scores {scores.max():.2f}, under the least score of {self.min_score:g}"
+            return f"its best score is {scores.max():.2f}, under the {self.min_score:g} asked for"
         # Name the last test that a fair share of the samples reached.
         common = max(self.faults.values()) / 4
         return [fault for fault, count in self.faults.items() if count >= common][-1]

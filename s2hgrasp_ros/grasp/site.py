@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from ..compiled import kernel
 from ..field import DistanceField
 from ..geometry import invert_pose
 from ..model.view import FARTHEST_M, ObjectView
@@ -76,7 +76,7 @@ def obstacle_field(obstacles: np.ndarray, box_size_m: np.ndarray) -> DistanceFie
     return DistanceField(np.sqrt(nearest_offsets(near, low, cell, shape)[3]), low, cell)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel
 def _nearby(
     points: np.ndarray, labels: np.ndarray, own_label: int, pose: np.ndarray, reach: np.ndarray
 ) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The default hand as spheres, posed one hand at a time for the compiled fitting loops."""
 
 import numpy as np
-from numba import njit
 
+from ..compiled import inlined, kernel
 from .model import default_hand
 
 _HAND = default_hand()
@@ -37,7 +37,7 @@ def _self_pairs() -> tuple[np.ndarray, np.ndarray]:
 PAIRS, PAIR_DISTANCES = _self_pairs()
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@inlined
 def place(pose: np.ndarray, x: float, y: float, z: float, w: float) -> tuple[float, float, float]:
     """A point (w = 1) or a direction (w = 0) under a pose."""
     return (
@@ -47,7 +47,7 @@ def place(pose: np.ndarray, x: float, y: float, z: float, w: float) -> tuple[flo
     )
 
 
-@njit(cache=True, fastmath=True)
+@inlined
 def turn(pose: np.ndarray, hinge: np.ndarray, angle: float) -> None:
     """Turn a pose in place about a hinge: a unit axis, then a point on it."""
     sine, cosine = np.sin(angle), np.cos(angle)
@@ -63,7 +63,7 @@ def turn(pose: np.ndarray, hinge: np.ndarray, angle: float) -> None:
         pose[2, column] = z * cosine + (ax * y - ay * x) * sine + az * along + w * hinge[5]
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def pose_spheres(
     wrist: np.ndarray,
     angles: np.ndarray,
@@ -94,7 +94,7 @@ def pose_spheres(
         )
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@inlined
 def skin_vertex(bones: np.ndarray, v: int) -> tuple[float, float, float]:
     """One vertex of the skin, numbered as in `FIRST_VERTEX`."""
     x = y = z = 0.0
@@ -105,7 +105,7 @@ def skin_vertex(bones: np.ndarray, v: int) -> tuple[float, float, float]:
     return x, y, z
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pose_all(wrists: np.ndarray, angles: np.ndarray) -> np.ndarray:
     centres = np.empty((len(wrists), COUNT, 3))
     bones, hinges = np.empty((16, 3, 4)), np.empty((20, 6))

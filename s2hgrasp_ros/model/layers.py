@@ -32,7 +32,13 @@ class Convolution(nn.Linear):
 
     def forward(self, volume: Tensor) -> Tensor:
         kernel = self.weight.view(self.out_features, 3, 3, 3, -1).permute(0, 4, 1, 2, 3)
-        result = functional.conv3d(volume.permute(0, 4, 1, 2, 3), kernel, self.bias, padding=1)
+        volume = volume.permute(0, 4, 1, 2, 3)
+        if volume.is_cpu and volume.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+            # Left to choose, torch takes a far slower way for one small volume.
+            ones = (1, 1, 1)
+            result = torch.mkldnn_convolution(volume, kernel, self.bias, ones, ones, ones, 1)
+        else:
+            result = functional.conv3d(volume, kernel, self.bias, padding=1)
         return result.permute(0, 2, 3, 4, 1)
 
 

@@ -1,11 +1,11 @@
-"""The pipeline with its completion replaced by the truth: what a perfect one would be worth."""
+"""The search with its completion replaced by the truth: what a perfect one would be worth."""
 
 import numpy as np
 
 from s2hgrasp_ros.geometry import invert_pose
+from s2hgrasp_ros.grasp.searcher import Searcher
 from s2hgrasp_ros.grasp.site import Site
 from s2hgrasp_ros.model.view import ObjectView
-from s2hgrasp_ros.pipeline import GraspPipeline
 from s2hgrasp_ros.scene import SceneObject
 
 from ..dataset import LabelledObject
@@ -15,9 +15,9 @@ from .scenes import Frame
 TRUE_ERROR_M = 0.0004
 
 
-class TrueShapePipeline(GraspPipeline):
-    def __init__(self, pipeline: GraspPipeline, item: LabelledObject, frame: Frame) -> None:
-        super().__init__(pipeline.runner, pipeline.sampling, pipeline.threads)
+class TrueShapeSearcher(Searcher):
+    def __init__(self, usual: Searcher, item: LabelledObject, frame: Frame) -> None:
+        super().__init__(usual.runner, usual.sampling, usual.threads)
         self._field = mesh_field(item.vertices, item.faces)
         self._mesh_from_camera = invert_pose(frame.table_from_mesh) @ frame.table_from_camera
 

@@ -18,7 +18,7 @@ from s2hgrasp_ros.scene import Scene, find_scene
 from ..dataset import LabelledObject
 from ..portrait import portrait
 from .metrics import Judge, Solid, Verdict
-from .oracle import TrueShapePipeline
+from .oracle import TrueShapeSearcher
 from .scenes import Frame, capture
 
 SEED_OFFSET = 1000
@@ -83,7 +83,9 @@ def run_object(
     with judge_for(item, protocol.cache) as judge:
         for view in range(protocol.views):
             frame, scene = stage_view(item, view, protocol, pool)
-            grasper = TrueShapePipeline(pipeline, item, frame) if protocol.true_shape else pipeline
+            grasper = pipeline
+            if protocol.true_shape:
+                grasper = GraspPipeline(TrueShapeSearcher(pipeline.searcher, item, frame))
             result = grasper.grasp(scene, options=GraspOptions(protocol.side))
             hands = transform_points(frame.table_from_camera, result.vertices[: protocol.judged])
             mesh = transform_points(frame.table_from_mesh, item.vertices), item.faces

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -30,7 +31,7 @@ BATCH, STEPS, FEWEST_DROPS = 256, 2500, 200
 
 
 def judge_hands(config: Config, weights: Path, item: LabelledObject) -> dict[str, np.ndarray]:
-    """Features of many hands, with whether each is sound and, for a few sound ones, whether it holds."""
+    """Features of many hands, whether each is sound and, for a few, whether it holds."""
     path = config.train.folder / "judged" / f"{crc32(item.name.encode()):08x}.npz"
     if path.exists():
         return load_arrays(path, FORMAT, FORMAT_VERSION)
@@ -96,7 +97,7 @@ def fit_ranker(bones: Tensor, hands: Tensor, outcomes: Tensor) -> Ranker:
         )
         # The noise stops it from recognising single objects by their size.
         logits = ranker(
-            bones[rows] + 0.1 * torch.randn_like(bones[rows]),
+            bones[rows],
             hands[rows] + 0.15 * torch.randn_like(hands[rows]),
         )
         optimiser.zero_grad()
@@ -115,7 +116,7 @@ def _rescale(ranker: Ranker, bones: Tensor, hands: Tensor, outcomes: Tensor) -> 
         optimiser.zero_grad()
         _loss(logits * gain + shift, outcomes).backward()
         optimiser.step()
-    last = ranker.head[-1]
+    last: Any = ranker.head[-1]
     last.weight.data *= gain.data[:, None]
     last.bias.data = last.bias.data * gain.data + shift.data
 

@@ -1,11 +1,11 @@
 """Reads a user's mesh as a closed solid in metres, or refuses it by name."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import trimesh
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 
 from s2hgrasp_ros.errors import InputError
 
@@ -27,18 +27,33 @@ def _metres_per_unit(size: float) -> float:
     )
 
 
+def _loops(edges: np.ndarray) -> Iterator[list[int]]:
+    """The open edges as simple loops of vertices. Holes that meet at a vertex stay two."""
+    onward = defaultdict(list)
+    for start, end in edges.tolist():
+        onward[start].append(end)
+    for first in list(onward):
+        path, places = [first], {first: 0}
+        while onward[path[-1]]:
+            vertex = onward[path[-1]].pop()
+            if vertex in places and path[places[vertex] : places[vertex] + 1] == [vertex]:
+                yield path[places[vertex] :]
+                del path[places[vertex] :]
+            places[vertex] = len(path)
+            path.append(vertex)
+
+
 def _close_holes(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
     """Cap each loop of open edges with a fan about its middle."""
     edges = mesh.edges[trimesh.grouping.group_rows(mesh.edges_sorted, require_count=1)]
-    if not len(edges):
-        return mesh
-    count = len(mesh.vertices)
-    graph = coo_matrix((np.ones(len(edges)), tuple(edges.T)), (count, count))
-    loops = np.unique(connected_components(graph)[1][edges[:, 0]], return_inverse=True)[1]
-    sums = np.stack([np.bincount(loops, axis) for axis in mesh.vertices[edges[:, 0]].T], 1)
+    loops = list(_loops(edges))
+    fans = [
+        np.column_stack([np.roll(loop, -1), loop, np.full(len(loop), middle)])
+        for middle, loop in enumerate(loops, len(mesh.vertices))
+    ]
     closed = trimesh.Trimesh(
-        np.concatenate([mesh.vertices, sums / np.bincount(loops)[:, None]]),
-        np.concatenate([mesh.faces, np.column_stack([edges[:, ::-1], count + loops])]),
+        np.vstack([mesh.vertices, *(mesh.vertices[loop].mean(0) for loop in loops)]),
+        np.vstack([mesh.faces, *fans]),
         process=False,
     )
     if (share := 1 - mesh.area / closed.area) > LARGEST_HOLES:
