@@ -3,22 +3,18 @@
 from dataclasses import dataclass, replace
 from itertools import count
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .errors import InputError, Status
 from .grasp.options import GraspOptions
+from .pipeline import DEFAULT_OPTIONS, GraspPipeline
 from .result import GraspResult, Grasps, ObjectShape
 from .scene import TABLE, Scene, SceneHints, SceneObject, find_scene
 from .scene.hints import NO_HINTS
 from .scene.sighting import Landmark, Sighting
 from .scene.target import choose_targets
 
-if TYPE_CHECKING:
-    from .pipeline import GraspPipeline
-
-DEFAULT_OPTIONS = GraspOptions()
 LONGEST_MOVE_M = 0.3
 """An object that moves farther between two clouds gets a new id."""
 RETRY_S = 0.5
@@ -47,7 +43,7 @@ class GraspTracker:
     every cloud, and is left out while anything is in its way.
     """
 
-    def __init__(self, pipeline: "GraspPipeline", memory_s: float = 3.0) -> None:
+    def __init__(self, pipeline: GraspPipeline, memory_s: float = 3.0) -> None:
         if not memory_s >= 0:
             raise InputError(f"the memory is {memory_s} s; it must be 0 or more")
         self.pipeline, self.memory_s = pipeline, memory_s
@@ -72,7 +68,7 @@ class GraspTracker:
         # An id is the tracker's own, and means nothing to segmentation.
         by_id = isinstance(hints.target, Integral)
         scene = find_scene(cloud, replace(hints, target=None) if by_id else hints)
-        if scene.sight is None and scene.status != Status.EMPTY_CLOUD:
+        if scene.sight is None:  # Nothing can be checked against a refused cloud.
             return self.pipeline.grasp(scene, grasps, seed=seed, options=options)
         scene = _renumber(scene, self._follow(scene, stamp_s))
         if self._request != (grasps, seed, options):

@@ -8,7 +8,7 @@ import numpy as np
 from . import patches as col
 from .image import Sight
 from .kernel import kernel
-from .patches import BORDER_COLUMNS, HIGH, TOP, WAYS, Patches
+from .patches import BORDER_COLUMNS, DEPTH, HIGH, TOP, WAYS, Patches
 
 GROUP_CUES, PAIR_CUES = 28, 46
 CUES = 2 * GROUP_CUES + PAIR_CUES
@@ -52,7 +52,7 @@ def sum_groups(stats: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
 
 
 @kernel
-def level_gap_m(stats: np.ndarray, a: int, b: int) -> float:
+def level_gap_m(stats: np.ndarray, a: int, b: int) -> np.float32:
     """How far apart two groups lie, seen from above; negative where they overlap."""
     gap_m = np.float32(-1)
     for k in range(WAYS // 2):
@@ -85,8 +85,8 @@ def pair_groups(
             if (e - len(patch_pairs)) % near == 0:
                 for other in range(count):
                     upright_m = max(
-                        -stats[a, TOP] - stats[other, TOP + 1],
-                        -stats[other, TOP] - stats[a, TOP + 1],
+                        -stats[a, TOP] - stats[other, DEPTH],
+                        -stats[other, TOP] - stats[a, DEPTH],
                     )
                     distance_m[other] = max(level_gap_m(stats, a, other), upright_m)
             best_m = 0.13
@@ -126,14 +126,15 @@ def _sample_groups(
 
 
 @kernel
-def _soft(value: float, scale: float) -> float:
-    return value / (abs(value) + scale)
+def _soft(value: float | np.float32, scale: float) -> float:
+    wide = np.float64(value)
+    return wide / (abs(wide) + scale)
 
 
 @kernel
 def _shape(stats: np.ndarray, a: int, b: int) -> tuple[float, ...]:
-    """Of the union of two groups: its length, width, thickness along its normal, how it bulges
-    sideways and upward, how far it is from a solid of revolution, and that solid's axis."""
+    """Of two groups together: their length, width, thickness along their normal, how they bulge
+    sideways and upward, how far they are from a solid of revolution, and that solid's axis."""
     n = np.float64(stats[a, col.COUNT] + stats[b, col.COUNT])
 
     def mean(column: int) -> float:
@@ -152,7 +153,7 @@ def _shape(stats: np.ndarray, a: int, b: int) -> tuple[float, ...]:
     spread += 2 * (nx * ny * mean(s + 3) + nx * nz * mean(s + 4) + ny * nz * mean(s + 5))
     spread -= (nx * x + ny * y + nz * z) ** 2
     thickness_m = np.sqrt(max(spread, 0.0) / (nx * nx + ny * ny + nz * nz + 1e-6))
-    # Every normal of a solid of revolution meets its axis. A faint pull keeps that near a flat group.
+    # Every normal of a solid of revolution meets its axis. A faint pull places a flat group's.
     pull = 0.002
     xx, yy, xy = (
         mean(col.NORMAL_SQUARES),
@@ -190,12 +191,13 @@ def _describe_groups(stats: np.ndarray, sensor_height_m: float) -> np.ndarray:
         length_m, width_m, thickness_m, bulge_m, dome_m, miss_m, ax, ay = _shape(stats, g, g)
         drop_m = sensor_height_m - z
         range_m, side = np.sqrt(x * x + y * y + drop_m * drop_m), np.sqrt(n)
+        top_m, bottom_m, area = stats[g, TOP], -stats[g, DEPTH], stats[g, col.AREA]
         cues = (
-            _soft(side, 12.0), _soft(np.sqrt(np.float64(stats[g, col.AREA])), 0.04),
+            _soft(side, 12.0), _soft(np.sqrt(area), 0.04),
             _soft(length_m, 0.1), _soft(width_m, 0.04), _soft(thickness_m, 0.005),
             _soft(bulge_m, 0.008), _soft(dome_m, 0.008), _soft(miss_m, 0.008),
-            _soft(z, 0.06), _soft(np.float64(stats[g, TOP]), 0.08), _soft(-np.float64(stats[g, TOP + 1]), 0.03),
-            _soft(np.float64(stats[g, TOP] + stats[g, TOP + 1]), 0.05),
+            _soft(z, 0.06), _soft(top_m, 0.08), _soft(bottom_m, 0.03),
+            _soft(top_m - bottom_m, 0.05),
             nz, stats[g, col.NORMAL_SQUARES + 2] / n, _soft(1 - nx * nx - ny * ny - nz * nz, 0.15),
             (nz * drop_m - nx * x - ny * y) / range_m, drop_m / range_m,
             _soft(((ax - x) * x + (ay - y) * y) / (np.sqrt(x * x + y * y) + 0.01), 0.03),
@@ -204,7 +206,7 @@ def _describe_groups(stats: np.ndarray, sensor_height_m: float) -> np.ndarray:
             _soft(stats[g, col.SIGMAS] / n, 8.0),
             _soft(stats[g, col.FOOT] / side, 1.0), _soft(stats[g, col.SILHOUETTE] / side, 2.0),
             _soft(stats[g, col.HIDDEN] / side, 1.0), _soft(stats[g, col.UNSEEN] / side, 1.0),
-            _soft(length_m * width_m / stats[g, col.AREA], 2.0), width_m / (length_m + 1e-3),
+            _soft(length_m * width_m / area, 2.0), width_m / (length_m + 1e-3),
             x, y, z, nx, ny, nz, ax, ay,
         )  # fmt: skip
         for k in range(len(cues)):
@@ -264,11 +266,11 @@ def _describe_pairs(
                     samples[b, j, c] - samples[a, i, c]
                 )
 
-        # How far the smaller sticks out of the larger, seen from above, and how well their sides line up.
+        # Seen from above: how far the smaller sticks out, and how well their sides line up.
         beyond_m, aligned = -1.0, 0.0
         for k in range(HIGH, HIGH + WAYS):
             beyond_m = max(beyond_m, stats[b, k] - stats[a, k])
-            aligned += 1 - _soft(abs(np.float64(stats[b, k] - stats[a, k])), 0.005)
+            aligned += 1 - _soft(abs(stats[b, k] - stats[a, k]), 0.005)
         dx, dy, dz = (
             own[b, at] - own[a, at],
             own[b, at + 1] - own[a, at + 1],
@@ -278,23 +280,27 @@ def _describe_pairs(
         length_m, width_m, thickness_m, bulge_m, dome_m, miss_m, ax, ay = _shape(stats, a, b)
         radius_a = np.sqrt((x - ax) ** 2 + (y - ay) ** 2)
         radius_b = np.sqrt((x + dx - ax) ** 2 + (y + dy - ay) ** 2)
+        agree = own[a, at + 3] * own[b, at + 3] + own[a, at + 4] * own[b, at + 4]
+        agree += own[a, at + 5] * own[b, at + 5]
+        axes_apart_m = np.hypot(own[a, at + 6] - own[b, at + 6], own[a, at + 7] - own[b, at + 7])
         more = (
             _soft(touching / np.sqrt(stats[b, col.COUNT]), 1.5),
             before_a / total, before_b / total, flush / total, square / total,
             _soft(np.sqrt(nearest_m), 0.04), _soft(beyond_m, 0.02), aligned / WAYS,
-            _soft(np.float64(level_gap_m(stats, a, b)), 0.015),
-            _soft(np.float64(stats[b, TOP] - stats[a, TOP]), 0.012),
-            _soft(np.float64(stats[a, TOP + 1] - stats[b, TOP + 1]), 0.012),
-            _soft(-np.float64(stats[b, TOP + 1] + stats[a, TOP]), 0.015),
-            _soft(-np.float64(stats[a, TOP + 1] + stats[b, TOP]), 0.015),
-            _soft(np.float64(dz), 0.04), _soft(np.sqrt(np.float64(dx * dx + dy * dy)), 0.05),
+            _soft(level_gap_m(stats, a, b), 0.015),
+            _soft(stats[b, TOP] - stats[a, TOP], 0.012),
+            _soft(stats[a, DEPTH] - stats[b, DEPTH], 0.012),
+            _soft(-stats[b, DEPTH] - stats[a, TOP], 0.015),
+            _soft(-stats[a, DEPTH] - stats[b, TOP], 0.015),
+            _soft(dz, 0.04), _soft(np.sqrt(dx * dx + dy * dy), 0.05),
             _soft((dx * x + dy * y + dz * z) / np.sqrt(x * x + y * y + z * z), 0.04),
-            np.float64(own[a, at + 3] * own[b, at + 3] + own[a, at + 4] * own[b, at + 4] + own[a, at + 5] * own[b, at + 5]),
-            _soft(np.float64(dx * own[a, at + 3] + dy * own[a, at + 4] + dz * own[a, at + 5]), 0.012),
-            _soft(-np.float64(dx * own[b, at + 3] + dy * own[b, at + 4] + dz * own[b, at + 5]), 0.012),
-            _soft(np.sqrt(np.float64((own[a, at + 6] - own[b, at + 6]) ** 2 + (own[a, at + 7] - own[b, at + 7]) ** 2)), 0.015),
+            np.float64(agree),
+            _soft(dx * own[a, at + 3] + dy * own[a, at + 4] + dz * own[a, at + 5], 0.012),
+            _soft(-dx * own[b, at + 3] - dy * own[b, at + 4] - dz * own[b, at + 5], 0.012),
+            _soft(axes_apart_m, 0.015),
             _soft(length_m, 0.15), _soft(width_m, 0.06), _soft(thickness_m, 0.005),
-            _soft(bulge_m, 0.008), _soft(dome_m, 0.008), _soft(miss_m, 0.008), _soft(radius_b - radius_a, 0.015),
+            _soft(bulge_m, 0.008), _soft(dome_m, 0.008), _soft(miss_m, 0.008),
+            _soft(radius_b - radius_a, 0.015),
         )  # fmt: skip
         for k in range(len(more)):
             cues[e, 2 * at + BORDER_COLUMNS + k] = more[k]
@@ -309,7 +315,7 @@ def _describe_probes(clearance_m: np.ndarray, cues: np.ndarray) -> None:
             if np.isnan(clearance_m[k]):
                 unknown += 1
                 continue
-            value = _soft(np.float64(clearance_m[k]), 0.008)
+            value = _soft(clearance_m[k], 0.008)
             through, hidden = through + (value > 0.5), hidden + (value < -0.7)
             mean, most = mean + value, max(most, value)
         for k, value in enumerate(

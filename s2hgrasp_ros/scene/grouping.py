@@ -23,7 +23,7 @@ def group_patches(patches: Patches, sight: Sight, judge: Judge) -> tuple[np.ndar
     """Each patch's group, and the number of groups."""
     count = len(patches.stats)
     groups = np.arange(count)
-    pairs = logits = np.empty(0)
+    pairs, logits = np.empty((0, 2), np.int64), np.empty(0, np.float32)
     changed = True
     for number, least in enumerate(ROUND_LOGITS):
         if count < 2:

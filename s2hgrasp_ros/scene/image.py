@@ -125,7 +125,7 @@ def read_only(points: np.ndarray) -> np.ndarray:
     return view
 
 
-def sample_cloud(points: np.ndarray, sensor: np.ndarray) -> tuple[np.ndarray, float]:
+def sample_cloud(points: np.ndarray, sensor: np.ndarray) -> tuple[np.ndarray, int]:
     """An even sample of the valid points, about the sensor, and an estimate of their number."""
     stride = max(1, len(points) // SAMPLE_POINTS)
     while True:

@@ -1,5 +1,7 @@
 """From the label of each cell to the label of each point of the cloud."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from .image import RangeImage, read_only
@@ -28,7 +30,7 @@ def label_points(
         up.astype(np.float32), room_m, image.lens.width, image.lens.cell_rad, labels,
     )  # fmt: skip
     gathered, ends = _gather(read_only(points), labels, on_objects, max(int(cell_labels.max()), 0))
-    return labels, [gathered[start:end] for start, end in zip(ends[:-1], ends[1:], strict=True)]
+    return labels, [gathered[start:end] for start, end in pairwise(ends)]
 
 
 @kernel

@@ -13,6 +13,8 @@ from .relief import Relief
 from .support import TALLEST_M
 
 LONGEST_M = 0.6
+BULKIEST_M = 0.4
+"""What is both this tall and this long is furniture."""
 SMALLEST_M = 0.015
 THINNEST_M = 0.003
 MAX_OBJECTS = 64
@@ -110,6 +112,7 @@ def _choose(
     planted = (inside > 0.7) & has_foot & (top_m < 0.3)
     limit = np.maximum(1, 0.1 * side) + side * planted
     foreign = (top_m > TALLEST_M) | (found.length_m > LONGEST_M) | (stats[:, col.ATTACHED] > limit)
+    foreign |= np.minimum(found.length_m, top_m - bottom_m) > BULKIEST_M
     fits = clear & large & ~(scrap | sliver | foreign)
 
     beneath = found.centres.copy()
@@ -135,9 +138,8 @@ def _choose(
         partial = (
             stats[:, col.SCREENED] + stats[:, col.FRAME] + found.meets @ furniture > 0.15 * side
         )
-        doubtful = partial & (
-            (range_m > AT_HAND_M) | (top_m > 0.4) | ((found.meets @ foreign > 1) & ~planted)
-        )
+        leg = (range_m > AT_HAND_M) & ~(planted & (found.length_m > 0.09))
+        doubtful = partial & (leg | (top_m > 0.4) | ((found.meets @ foreign > 1) & ~planted))
         if not (kept & doubtful).any():
             break
         fits, kept = fits & ~doubtful, kept & ~doubtful
@@ -165,7 +167,7 @@ def _survey(centres: np.ndarray, length_m: np.ndarray, flat: np.ndarray) -> np.n
         slope_x, slope_y = (u * b - v * c) / (a * b - c * c), (v * a - u * c) / (a * b - c * c)
         ground[g, 0] = (sz - slope_x * sx - slope_y * sy) / total
         ground[g, 1], ground[g, 2] = slope_x, slope_y
-        ground[g, 3] = np.sqrt(max(zz - sz * sz / total - slope_x * u - slope_y * v, 0) / total)
+        ground[g, 3] = np.sqrt(abs(zz - sz * sz / total - slope_x * u - slope_y * v) / total)
     return ground
 
 

@@ -197,9 +197,9 @@ def _grow(
                 for k in range(tail):
                     of_cell[queue[k]] = spare
     left = 0
-    for i in range(len(points)):
-        if of_cell[i] < 0:
-            of_cell[i], queue[left] = free, i
+    for cell in range(len(points)):
+        if of_cell[cell] < 0:
+            of_cell[cell], queue[left] = free, cell
             left += 1
     chosen = np.empty(left, np.int32)
     for _ in range(3):
@@ -233,8 +233,8 @@ def _grow(
             else:
                 for k in range(tail):
                     of_cell[queue[k]] = spare
-    for i in range(len(points)):
-        of_cell[i] = max(of_cell[i], free)
+    for cell in range(len(points)):
+        of_cell[cell] = max(of_cell[cell], free)
     return of_cell, count
 
 

@@ -49,7 +49,7 @@ class Region:
 
 def find_regions(blocks: Blocks, weights: np.ndarray) -> list[Region]:
     """Flat regions, roughly the weightiest first. A block of no weight starts none."""
-    free = blocks.normals.any(0)
+    free = np.asarray(blocks.normals.any(0))
     regions: list[Region] = []
     least = 0.0
     for _ in range(MAX_PLANES):
@@ -77,7 +77,7 @@ def find_regions(blocks: Blocks, weights: np.ndarray) -> list[Region]:
 
 
 @kernel
-def tolerance_m(range_m: float) -> float:
+def tolerance_m(range_m: np.float32) -> np.float32:
     """How far a block of a real, flat surface strays from its plane."""
     return np.float32(0.0025) + np.float32(0.003) * range_m * range_m
 
@@ -129,9 +129,9 @@ def _shrink(
 
 
 @kernel
-def _span(points: np.ndarray, block: int, step: int) -> tuple[float, float, float]:
+def _span(points: np.ndarray, block: int, step: int | np.int64) -> tuple[float, float, float]:
     """The surface's direction through a block, from the side or sides with no jump."""
-    before, after = block - step, block + step
+    before, after = block - int(step), block + int(step)
     back, on = abs(points[3, block] - points[3, before]), abs(points[3, after] - points[3, block])
     slack = 0.015 * points[3, block]
     if points[3, before] == 0 or back > 2.5 * on + slack:

@@ -54,8 +54,7 @@ class Landmark:
         return Landmark(anchors, slack_m, *_measure(thing), len(thing.points))
 
     def sight(self, scene: Scene) -> Sighting:
-        if scene.sight is None:
-            return Sighting(moved=False, in_view=False)
+        assert scene.sight is not None
         clearance_m = scene.sight.clearance_m(self.anchors)
         labels = scene.sight.labels_toward(self.anchors)
         there = np.abs(clearance_m) <= self.slack_m

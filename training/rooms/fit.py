@@ -75,10 +75,10 @@ def simulate(stock: Stock, count: int, rng: Generator) -> Iterator[Shot]:
     """About `count` shots: lone objects, small groups, heaps and rooms."""
     for _ in range(count // 16):
         yield from (lone_shot(stock, rng) for _ in range(5))
-        yield from heap_shots(stock, rng.integers(2, 4), 3, rng)
-        yield from heap_shots(stock, rng.integers(3, 9), 3, rng)
-        yield from heap_shots(stock, rng.integers(9, 20), 4, rng)
-        yield room_shot(stock, rng.integers(1, 6), rng)
+        yield from heap_shots(stock, int(rng.integers(2, 4)), 3, rng)
+        yield from heap_shots(stock, int(rng.integers(3, 9)), 3, rng)
+        yield from heap_shots(stock, int(rng.integers(9, 20)), 4, rng)
+        yield room_shot(stock, int(rng.integers(1, 6)), rng)
 
 
 def rehearse(example: Example, network: PairNetwork | None, rng: Generator) -> list[Lesson]:

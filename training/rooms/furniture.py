@@ -38,7 +38,7 @@ def _chair(rng: Generator) -> Solid:
 
 
 def furnish(
-    stock: Stock, reach_m: float, eye: np.ndarray, rng: Generator
+    stock: Stock, reach_m: float, eye: np.ndarray, bare: bool, rng: Generator
 ) -> tuple[Solid, list[Solid]]:
     """The support and the rest of a room, which leaves `reach_m` around the origin clear.
 
@@ -84,7 +84,7 @@ def furnish(
             continue
         kind, height_m = rng.random(), u(0.6, 0.9)
         if kind < 0.6:
-            things = pile_up(stock, rng.integers(0, 4), rng, 0.5, 0.0, 0.1)
+            things = pile_up(stock, int(rng.integers(0, 4)) * (not bare), rng, 0.5, 0.0, 0.1)
             solid = Solid.join(
                 [
                     _table(size[0], size[1], height_m, rng),

@@ -4,7 +4,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from s2hgrasp_ros.scene import TABLE, Scene
+from s2hgrasp_ros.scene import TABLE
 
 from .shots import Shot
 
@@ -45,10 +45,10 @@ def tally(truth: np.ndarray, labels: np.ndarray, least_pixels: int = LEAST_PIXEL
     )
 
 
-def support_is_right(shot: Shot, scene: Scene) -> bool:
+def support_is_right(shot: Shot, plane: np.ndarray) -> bool:
     """Within 3 degrees, and within 1 cm under the objects (or amid a bare table)."""
     seen = shot.cloud[shot.labels > TABLE if shot.labels.max() > TABLE else shot.labels == TABLE]
     place = np.median(seen, axis=0)
     place -= shot.plane[:3] * (shot.plane[:3] @ place + shot.plane[3])
-    level = scene.plane[:3] @ shot.plane[:3] > np.cos(np.radians(3))
-    return bool(level and abs(scene.plane[:3] @ place + scene.plane[3]) < 0.01)
+    level = plane[:3] @ shot.plane[:3] > np.cos(np.radians(3))
+    return bool(level and abs(plane[:3] @ place + plane[3]) < 0.01)

@@ -157,7 +157,7 @@ def heap_shots(
 
 
 def room_shot(stock: Stock, count: int, rng: Generator) -> Shot:
-    """`count` objects in a furnished room, at any roll."""
+    """`count` objects in a furnished room, at any roll. With none, every table is bare."""
     objects = pile_up(stock, count, rng, 0.3, 0.1, 0.15)
     pose = aim(
         np.array([0, 0, 0.05]),
@@ -166,5 +166,5 @@ def room_shot(stock: Stock, count: int, rng: Generator) -> Shot:
         rng.uniform(0, 2 * np.pi),
         rng,
     )
-    support, rest = furnish(stock, _reach_m(objects), pose[:3, 3], rng)
+    support, rest = furnish(stock, _reach_m(objects), pose[:3, 3], not count, rng)
     return shoot(objects, support, rest, pose, Sensor.random(rng), rng)

@@ -32,7 +32,7 @@ class Solid:
         faces = [part.faces + start for part, start in zip(parts, starts, strict=False)]
         return Solid(np.concatenate([part.vertices for part in parts]), np.concatenate(faces))
 
-    def moved(self, shift: tuple[float, float, float] | np.ndarray) -> "Solid":
+    def moved(self, shift: tuple[float, ...] | np.ndarray) -> "Solid":
         return Solid(self.vertices + shift, self.faces)
 
     def turned(self, rotation_vector: tuple[float, float, float]) -> "Solid":
@@ -68,7 +68,7 @@ def plain_object(rng: Generator) -> Solid:
 
 
 def with_fittings(body: Solid, rng: Generator) -> Solid:
-    """A plain body with what makes it a pot, tin, carton or appliance: lugs, a rim, a cap, a fin."""
+    """A plain body with what makes it a pot, tin or carton: lugs, a rim, a cap or a fin."""
     u = rng.uniform
     x_m, y_m, z_m = np.ptp(body.vertices, axis=0)
     rounded, parts = len(body.vertices) > 8, [body]

@@ -1,0 +1,132 @@
+"""What a user tells segmentation."""
+
+import numpy as np
+import pytest
+from s2hgrasp_ros.training.rooms.shots import Sensor
+from s2hgrasp_ros.training.rooms.stock import block
+from staging import POSE, can, carton, stage, to_camera, to_table
+
+from s2hgrasp_ros.errors import InputError, Status
+from s2hgrasp_ros.geometry import invert_pose, make_pose
+from s2hgrasp_ros.render.raster import Pinhole
+from s2hgrasp_ros.scene import OTHER, Box, ImageMask, SceneHints, Sphere, find_scene
+
+OBJECTS = (can(-0.15, -0.1), carton(0.15, 0.15))
+DOWN = tuple(-POSE[2, :3])
+
+
+@pytest.fixture(scope="module")
+def shot():
+    return stage(*OBJECTS)
+
+
+def box_at(centre, size):
+    return Box(invert_pose(POSE) @ make_pose(np.eye(3), np.array(centre)), size)
+
+
+def target_xs(scene):
+    things = [thing for thing in scene.objects if thing.id in scene.targets]
+    return [round(float(to_table(thing.points)[:, 0].mean()) / 0.15) for thing in things]
+
+
+def test_a_target_by_id_or_point(shot):
+    assert target_xs(find_scene(shot.cloud)) == [-1, 1]
+    assert target_xs(find_scene(shot.cloud, SceneHints(target=2))) == [1]
+    clicked = SceneHints(target=tuple(to_camera(-0.15, -0.1, 0.12)))
+    assert target_xs(find_scene(shot.cloud, clicked)) == [-1]
+
+
+def test_a_mask_from_another_camera_on_an_unorganised_cloud(shot):
+    camera, pose = Pinhole(320, 240, 300, 300, 160, 120), POSE.copy()
+    pose[0, 3] += 0.1
+    image = stage(*OBJECTS, pose=pose, sensor=Sensor(camera, None)).labels == 2
+    hints = SceneHints(target=ImageMask(image, camera, invert_pose(POSE) @ pose))
+    assert target_xs(find_scene(shot.cloud[shot.cloud[..., 2] > 0], hints)) == [1]
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [
+        (7, "the ids are 1, 2"),
+        (tuple(to_camera(0.2, -0.2, 0)), "from the nearest object"),
+        (ImageMask(np.zeros((2, 2)), Pinhole(2, 2, 2, 2, 1, 1)), "covers none"),
+    ],
+)
+def test_a_target_that_is_no_object(shot, target, words):
+    scene = find_scene(shot.cloud, SceneHints(target=target))
+    assert (scene.status, scene.targets) == (Status.NO_OBJECT, ()) and words in scene.message
+
+
+def test_a_target_picks_its_own_support():
+    side_table = block(0.5, 0.5, 0.03).moved((0.35, 0.7, -0.13))
+    shot = stage(can(-0.15), can(0.3, 0.6, -0.1), rest=[side_table])
+    assert find_scene(shot.cloud).plane[3] == pytest.approx(0.5, abs=0.01)
+    scene = find_scene(shot.cloud, SceneHints(target=tuple(to_camera(0.3, 0.57, -0.04))))
+    assert scene.status == Status.OK and scene.plane[3] == pytest.approx(0.6, abs=0.015)
+
+
+def test_a_workspace_or_range_limits_objects_but_not_obstacles(shot):
+    workspace = box_at((-0.15, -0.1, 0.16), (0.3, 0.3, 0.3))
+    for hints in (SceneHints(workspace=workspace), SceneHints(max_range_m=0.72)):
+        scene = find_scene(shot.cloud, hints)
+        assert target_xs(scene) == [-1]
+        assert box_at((0.15, 0.15, 0.1), (0.2, 0.2, 0.1)).contains(scene.points).sum() > 300
+
+
+def test_gravity_rules_out_other_planes(shot):
+    assert target_xs(find_scene(shot.cloud, SceneHints(gravity=DOWN))) == [-1, 1]
+    scene = find_scene(shot.cloud, SceneHints(gravity=tuple(POSE[0, :3])))
+    assert scene.status == Status.NO_TABLE and "gravity" in scene.message
+
+
+def test_excluded_shapes_are_neither_objects_nor_obstacles(shot):
+    robot = (
+        box_at((0.15, 0.15, 0.11), (0.2, 0.15, 0.22)),
+        Sphere(tuple(to_camera(-0.15, -0.1, 0.12)), 0.03),
+    )
+    hints = SceneHints(excluded=robot)
+    scene = find_scene(shot.cloud, hints)
+    assert target_xs(scene) == [-1]
+    assert not hints.excludes(scene.points).any()
+    assert not hints.excludes(scene.objects[0].points).any()
+    assert not hints.excludes(shot.cloud[scene.point_labels > 0]).any()
+
+
+@pytest.mark.parametrize("scale", [1, -3])
+def test_a_given_plane(shot, scale):
+    scene = find_scene(shot.cloud, SceneHints(plane=tuple(scale * shot.plane)))
+    assert target_xs(scene) == [-1, 1]
+    assert scene.plane == pytest.approx(shot.plane, abs=1e-5)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("told", ["plane", "gravity", "nothing"])
+def test_an_object_alone(shot, told, number):
+    points = shot.cloud[shot.labels == number]
+    assert not find_scene(points).objects
+    more = {"plane": {"plane": tuple(shot.plane)}, "gravity": {"gravity": DOWN}}.get(told, {})
+    scene = find_scene(points, SceneHints(object_only=True, **more))
+    (thing,) = scene.objects
+    assert (scene.point_labels == OTHER).mean() < 0.05
+    assert (thing.points @ thing.support[:3] + thing.support[3]).min() > -0.001
+    if more:
+        assert thing.support == pytest.approx(shot.plane, abs=0.008)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: SceneHints(gravity=(0, 0, 0)),
+        lambda: SceneHints(sensor_position=(0, np.nan, 0)),
+        lambda: SceneHints(max_range_m=0),
+        lambda: SceneHints(plane=(0, 0, 0, 1)),
+        lambda: SceneHints(target=0),
+        lambda: SceneHints(target=(1, 2)),
+        lambda: Box.between((0, 0, 0), (1, 0, 1)),
+        lambda: Sphere((0, 0, 0), -1),
+        lambda: ImageMask(np.zeros((3, 3)), Pinhole(4, 3, 1, 1, 1, 1)),
+    ],
+)
+def test_bad_hints_are_refused(make):
+    with pytest.raises(InputError):
+        make()
