@@ -33,7 +33,9 @@ def _parts(result: GraspResult, hands: int) -> Iterator[_Part]:
     if len(result.table_outline) >= 3:
         yield _Part("table", TABLE_TOP, result.table_outline, fan(len(result.table_outline)))
     for label in np.unique(result.scene_labels[result.scene_labels != 0]):
-        name, colour = (f"object_{label}", object_colour(label)) if label > 0 else ("other", OTHER_POINTS)
+        name, colour = (
+            (f"object_{label}", object_colour(label)) if label > 0 else ("other", OTHER_POINTS)
+        )
         yield _Part(f"{name}_points", colour, result.scene_points[result.scene_labels == label])
     for shape in result.shapes:
         vertices, faces = surface_mesh(shape.field)
@@ -53,7 +55,9 @@ def _upright_from_input(result: GraspResult) -> np.ndarray:
     return invert_pose(make_pose(axes[:, [1, 2, 0]], middle))
 
 
-def save_glb(path: Path | str, result: GraspResult, hands: int | None = None, upright: bool = True) -> None:
+def save_glb(
+    path: Path | str, result: GraspResult, hands: int | None = None, upright: bool = True
+) -> None:
     """By default, each object's best hand. Vertices stay in the input's frame, under one node."""
     hands = len(set(result.object_ids.tolist())) if hands is None else hands
     parts = [part for part in _parts(result, hands) if len(part.vertices)]
@@ -65,7 +69,9 @@ def save_glb(path: Path | str, result: GraspResult, hands: int | None = None, up
 
     def store(array: np.ndarray, **described: Any) -> int:
         number = len(tables["accessors"])
-        tables["bufferViews"].append({"buffer": 0, "byteOffset": len(data), "byteLength": array.nbytes})
+        tables["bufferViews"].append(
+            {"buffer": 0, "byteOffset": len(data), "byteLength": array.nbytes}
+        )
         tables["accessors"].append({"bufferView": number, "count": len(array), **described})
         data.extend(array.tobytes())
         return number
@@ -76,7 +82,9 @@ def save_glb(path: Path | str, result: GraspResult, hands: int | None = None, up
         position = store(points, componentType=FLOAT, type="VEC3", **bounds)
         primitive = {"attributes": {"POSITION": position}, "material": number, "mode": POINTS}
         if part.faces is not None:
-            indices = store(part.faces.astype("<u4").ravel(), componentType=UNSIGNED_INT, type="SCALAR")
+            indices = store(
+                part.faces.astype("<u4").ravel(), componentType=UNSIGNED_INT, type="SCALAR"
+            )
             primitive |= {"indices": indices, "mode": TRIANGLES}
         # glTF's colours are linear.
         surface = {"baseColorFactor": [*(part.colour**2.2).tolist(), 1], "metallicFactor": 0}
@@ -90,6 +98,8 @@ def save_glb(path: Path | str, result: GraspResult, hands: int | None = None, up
         document |= {"buffers": [{"byteLength": len(data)}], **tables}
     text = json.dumps(document, allow_nan=False).encode()
     chunks = [(b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", data)]
-    body = b"".join(struct.pack("<I4s", len(chunk), kind) + chunk for kind, chunk in chunks if chunk)
+    body = b"".join(
+        struct.pack("<I4s", len(chunk), kind) + chunk for kind, chunk in chunks if chunk
+    )
     with atomic_write(Path(path)) as stream:
         stream.write(struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body)

@@ -49,7 +49,9 @@ def _grasp(result: GraspResult, n: int, extra: Mapping[str, np.ndarray]) -> dict
     return grasp
 
 
-def save_json(path: Path | str, result: GraspResult, extra: Mapping[str, np.ndarray] | None = None) -> None:
+def save_json(
+    path: Path | str, result: GraspResult, extra: Mapping[str, np.ndarray] | None = None
+) -> None:
     """`extra` may hold what a result file holds beside the result: frame, stamp and MANO."""
     extra = extra or {}
     document = {

@@ -60,7 +60,11 @@ def _shape(message: ObjectField) -> ObjectShape:
     if min(message.nodes) < 2 or min(message.cell) < 1e-4:
         raise ValueError(f"object {message.id} has no grid")
     pose = SimpleNamespace(translation=message.pose.position, rotation=message.pose.orientation)
-    grid = _array(message.distances, *message.nodes), _array(message.origin, 3), _array(message.cell, 3)
+    grid = (
+        _array(message.distances, *message.nodes),
+        _array(message.origin, 3),
+        _array(message.cell, 3),
+    )
     return ObjectShape(message.id, "", pose_from_transform(pose), DistanceField(*grid))
 
 

@@ -1,0 +1,70 @@
+"""What comes before and after a grasp: the open hand on its way in, and the squeeze."""
+
+import numpy as np
+
+from ..geometry import unit
+from ..grasp.gaps import Surroundings
+from .fit import FIXED, Fitted, Stage, fit
+from .proposals import UP
+from .robot import RobotHand
+
+OPENING_M, RETREAT_M, RETREAT_STEPS = 0.018, 0.1, 10
+THUMB_SQUEEZE_M, FINGER_SQUEEZE_M = 0.02, 0.014
+_OPENING = (Stage(6, targets=0.1, object=1, world=1, itself=1, posture=0.006**2, attitude=FIXED),)
+_SQUEEZING = (Stage(6, world=1, posture=0.012**2, attitude=FIXED),)
+_MEASURING = (Stage(0, object=1, world=1),)
+GRIP_M = 0.006
+
+
+def gripping(hands: Fitted) -> np.ndarray:
+    """(N, F) the fingertips that lie on the object, facing it."""
+    facing = (hands.contacts[..., 3:6] * hands.pads[..., 3:]).sum(-1) < 0.1
+    return (hands.contacts[..., 6] < GRIP_M) & facing
+
+
+def _closing(hands: Fitted) -> np.ndarray:
+    """(N, F, 3) the way that each pad presses: into the surface, and against the other side."""
+    weights = gripping(hands)[:, 1:, None] + 1e-6
+    fingers = (weights * hands.pads[:, 1:, :3]).sum(1) / weights.sum(1)
+    across = unit(fingers - hands.pads[:, 0, :3])[:, None]
+    across = across * np.where(np.arange(hands.pads.shape[1]) > 0, -1, 1)[:, None]
+    return unit(across - NORMAL_SHARE * hands.contacts[..., 3:6] * gripping(hands)[..., None])
+
+
+NORMAL_SHARE = 0.5
+
+
+def _move_pads(
+    robot: RobotHand,
+    world: Surroundings,
+    hands: Fitted,
+    inward_m: np.ndarray,
+    stages: tuple[Stage, ...],
+) -> Fitted:
+    targets = np.concatenate([hands.pads, np.ones_like(hands.pads[..., :1])], -1)
+    targets[..., :3] += inward_m[..., None] * _closing(hands)
+    return fit(robot.kinematics, world, hands.bases, hands.values, targets, stages)
+
+
+def squeeze(robot: RobotHand, world: Surroundings, hands: Fitted) -> np.ndarray:
+    """The joints' values that would take the gripping pads into the object."""
+    depths_m = np.where(np.arange(hands.pads.shape[1]) > 0, FINGER_SQUEEZE_M, THUMB_SQUEEZE_M)
+    return _move_pads(robot, world, hands, depths_m * gripping(hands), _SQUEEZING).values
+
+
+def approach(robot: RobotHand, world: Surroundings, hands: Fitted) -> tuple[np.ndarray, ...]:
+    """The open joints' values, the base's pose before a straight way in, and if that is clear."""
+    opened = _move_pads(robot, world, hands, np.full(hands.pads.shape[:2], -OPENING_M), _OPENING)
+    backward = hands.bases[:, :3, :3] @ robot.pinch.grip_from_base[1, :3]
+    starts, blocked = hands.bases.copy(), opened.clear.copy()
+    distances_m = np.linspace(0, RETREAT_M, RETREAT_STEPS + 1)[1:, None]
+    for lift in (0.2, 3.0, -0.2):
+        rows = np.flatnonzero(blocked)
+        path = np.repeat(hands.bases[rows, None], RETREAT_STEPS, 1)
+        path[..., :3, 3] += distances_m * unit(backward[rows] + lift * UP)[:, None]
+        values = np.repeat(opened.values[rows], RETREAT_STEPS, 0)
+        targets = np.zeros((len(values), len(robot.kinematics.tips), 7))
+        passing = fit(robot.kinematics, world, path.reshape(-1, 4, 4), values, targets, _MEASURING)
+        starts[rows] = path[:, -1]
+        blocked[rows] = ~passing.clear.reshape(-1, RETREAT_STEPS).all(1)
+    return opened.values, starts, opened.clear & ~blocked

@@ -1,0 +1,136 @@
+"""For each human grasp: propose many like it, fit them, and keep the one most likely to lift."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError, Status
+from ..geometry import invert_pose, transform_points
+from ..grasp.clearance import count_inside
+from ..result import GraspResult, ObjectShape
+from .fit import Fitted, Stage, fit
+from .human import HumanGrasps
+from .motion import approach, gripping, squeeze
+from .proposals import propose
+from .quality import describe, lift_chances
+from .result import RobotGrasps
+from .robot import RobotHand
+from .setting import Setting, clutter, make_setting
+from .urdf import pose_from_xyz_rpy
+
+FITS, FINALISTS = 16, 3
+"""For each human grasp."""
+_SOLID = {"object": 1.0, "world": 1.0, "itself": 1.0}
+_GRASPING = (
+    Stage(3, facing=0.012**2, attitude=0.03**2),
+    Stage(4, 0.3, 0.008**2, **_SOLID, attitude=0.015**2),
+    Stage(7, 0.02, 0.004**2, touch=1.0, **_SOLID, posture=0.002**2, attitude=0.005**2),
+)
+
+
+class Retargeter:
+    """A call keeps no state: the same result gives the same robot grasps."""
+
+    def __init__(
+        self,
+        urdf: Path | str,
+        fingertips: Path | str | dict[str, str] | None = None,
+        mount: Sequence[float] = (0, 0, 0, 0, 0, 0),
+    ) -> None:
+        """`mount` is the root link on the arm's flange, as x, y, z, roll, pitch and yaw."""
+        numbers = np.asarray(mount)
+        if (
+            numbers.shape != (6,)
+            or numbers.dtype.kind not in "fi"
+            or not np.isfinite(numbers).all()
+        ):
+            raise InputError(f"the mount is {mount}; it must be x, y, z, roll, pitch, yaw")
+        self._base_from_flange = invert_pose(pose_from_xyz_rpy(numbers.astype(float)))
+        self.robot = RobotHand.load(urdf, fingertips)
+
+    def __call__(self, result: GraspResult | HumanGrasps) -> RobotGrasps:
+        """At most one robot grasp for each of the result's, which may be of either hand."""
+        robot, (free, _) = self.robot, self.robot.kinematics.limits.shape
+        empty = np.empty(0, int), np.empty(0), np.empty((0, 2, 4, 4)), np.empty((0, 3, free))
+        parts, reasons = [empty], []
+        others = clutter(result) if len(result.scores) else ()
+        for shape in result.shapes:
+            if shape.id in result.object_ids:
+                parts.append(self._grasp_object(result, shape, make_setting(shape, *others)))
+                if not len(parts[-1][0]):
+                    reasons.append(
+                        f"object {shape.id}: the robot hand cannot grip it and stay clear"
+                    )
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        rows, scores, bases, values = (c[np.argsort(-columns[1], kind="stable")] for c in columns)
+        positions, flanges = robot.joint_positions(values), bases @ self._base_from_flange
+        failed = result.status == Status.OK and not len(rows)
+        return RobotGrasps(
+            status=Status.NO_GRASP if failed else result.status,
+            message="; ".join(filter(None, [result.message, *reasons])),
+            root_link=robot.root_link,
+            joint_names=robot.joint_names,
+            driven=robot.driven,
+            object_ids=result.object_ids[rows],
+            grasp_ids=result.grasp_ids[rows],
+            scores=scores,
+            base_poses=bases[:, 1],
+            flange_poses=flanges[:, 1],
+            pregrasp_base_poses=bases[:, 0],
+            pregrasp_flange_poses=flanges[:, 0],
+            pregrasp_positions=positions[:, 0],
+            joint_positions=positions[:, 1],
+            squeeze_positions=positions[:, 2],
+        )
+
+    def candidates(
+        self, result: GraspResult | HumanGrasps, shape: ObjectShape, setting: Setting
+    ) -> tuple[np.ndarray, Fitted, dict[str, np.ndarray]]:
+        """Every fit that grips and is clear: the row that it follows, the hand, and its features."""
+        rows = np.flatnonzero(result.object_ids == shape.id)
+        object_from_input = invert_pose(shape.input_from_object)
+        contacts, keypoints = (
+            transform_points(object_from_input, points[rows])
+            for points in (result.contact_points, result.keypoints)
+        )
+        robot = self.robot
+        found = propose(
+            robot,
+            setting.shape,
+            setting.obstacle_field,
+            setting.centre_of_mass,
+            contacts,
+            keypoints,
+            FITS,
+        )
+        values = np.tile(robot.pinch.values, (len(found.bases), 1))
+        hands = fit(robot.kinematics, setting.world, found.bases, values, found.targets, _GRASPING)
+        grips = gripping(hands)
+        good = np.flatnonzero(hands.clear & grips[:, 0] & grips[:, 1:].any(1))
+        rows, hands = rows[found.sources[good]], hands.take(good)
+        return (
+            rows,
+            hands,
+            describe(hands, setting.centre_of_mass, result.scores[rows], found.departures[good]),
+        )
+
+    def _grasp_object(
+        self, result: GraspResult | HumanGrasps, shape: ObjectShape, setting: Setting
+    ) -> tuple[np.ndarray, ...]:
+        """Rows of the result, scores, bases before and at the grasp, and the joints' three values."""
+        rows, hands, features = self.candidates(result, shape, setting)
+        scores = lift_chances(features)
+        order = np.argsort(-scores)
+        order = order[np.tril(rows[order, None] == rows[order], -1).sum(1) < FINALISTS]
+        rows, scores, hands = rows[order], scores[order], hands.take(order)
+        opened, starts, clear = approach(self.robot, setting.world, hands)
+        if len(setting.obstacles):
+            radii = self.robot.kinematics.spheres[:, 4]
+            centres = self.robot.sphere_centres(hands.bases, hands.values)
+            clear &= count_inside(centres, setting.obstacles, 0.0, radii) == 0
+        kept = np.flatnonzero(clear)[np.unique(rows[clear], return_index=True)[1]]
+        hands = hands.take(kept)
+        values = opened[kept], hands.values, squeeze(self.robot, setting.world, hands)
+        bases = shape.input_from_object @ np.stack([starts[kept], hands.bases], 1)
+        return rows[kept], scores[kept], bases, np.stack(values, 1)

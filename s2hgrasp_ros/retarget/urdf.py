@@ -1,0 +1,203 @@
+"""Reads a URDF as rigid bodies: links that fixed joints hold together count as one."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import trimesh
+from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
+
+from ..errors import InputError
+from ..geometry import make_pose, transform_points, unit
+from ..render.meshes import Mesh
+
+MAX_BYTES, MAX_JOINTS, MAX_PARTS, LARGEST_PART_M = 20 << 20, 64, 2000, 1.0
+MOVING = ("revolute", "continuous", "prismatic")
+_ROUND = trimesh.creation.icosphere(2).vertices
+
+
+@dataclass(frozen=True)
+class Joint:
+    name: str
+    slides: bool
+    axis: np.ndarray
+    point: np.ndarray
+    limits: tuple[float, float]
+    mimics: str | None
+    multiplier: float
+    offset: float
+
+
+@dataclass(frozen=True)
+class Body:
+    """Everything is in the root link's frame, with every joint at zero."""
+
+    parent: int
+    joint: Joint | None
+    """None for the first body, which holds the root link."""
+    links: list[str] = field(default_factory=list)
+    parts: list[np.ndarray] = field(default_factory=list)
+    """The corners of the convex hull of each collision shape."""
+
+    @cached_property
+    def meshes(self) -> list[Mesh]:
+        """Each part with few faces, for drawing."""
+        meshes = []
+        for part in self.parts:
+            hull = ConvexHull(
+                part[np.unique((part @ _ROUND.T).argmax(0))] if len(part) > 99 else part
+            )
+            a, b, c = hull.points[hull.simplices].swapaxes(0, 1)
+            outward = (np.cross(b - a, c - a) * hull.equations[:, :3]).sum(1, keepdims=True) > 0
+            meshes.append((hull.points, np.where(outward, hull.simplices, hull.simplices[:, ::-1])))
+        return meshes
+
+
+@dataclass(frozen=True)
+class Urdf:
+    name: str
+    bodies: list[Body]
+    """Parents come before their children."""
+    joint_names: list[str]
+    """The joints that move, in the file's order."""
+
+
+def pose_from_xyz_rpy(values: np.ndarray) -> np.ndarray:
+    """The pose that a URDF's `<origin>` states in six numbers."""
+    return make_pose(Rotation.from_euler("xyz", values[3:]).as_matrix(), values[:3])
+
+
+def _numbers(element: Element | None, name: str, default: str, count: int = 1) -> np.ndarray:
+    text = default if element is None else element.get(name, default)
+    try:
+        values = np.array(text.split(), float)
+    except ValueError:
+        values = np.empty(0)
+    if len(values) != count or not np.isfinite(values).all():
+        raise ValueError(f'{name}="{text}" must be {count} number{"s" * (count > 1)}')
+    return values
+
+
+def _origin(element: Element) -> np.ndarray:
+    origin = element.find("origin")
+    return pose_from_xyz_rpy(np.hstack([_numbers(origin, n, "0 0 0", 3) for n in ("xyz", "rpy")]))
+
+
+def mesh_file(name: str, folder: Path) -> Path:
+    candidates = [folder / name.removeprefix("file://")]
+    if name.startswith("package://"):
+        package, _, inside = name.removeprefix("package://").partition("/")
+        prefixes = filter(None, os.getenv("AMENT_PREFIX_PATH", "").split(os.pathsep))
+        near = [folder, *folder.parents[:3]]
+        candidates = [Path(prefix, "share", package, inside) for prefix in prefixes]
+        candidates += [root / middle / inside for middle in (package, "") for root in near]
+    for candidate in candidates:
+        if candidate.is_file():
+            return candidate
+    raise ValueError(f"the collision mesh {name} is missing")
+
+
+def _shape_points(shape: Element, folder: Path) -> np.ndarray:
+    if shape.tag == "box":
+        return (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * _numbers(shape, "size", "", 3)
+    if shape.tag == "sphere":
+        return _ROUND * _numbers(shape, "radius", "")
+    if shape.tag in ("cylinder", "capsule"):
+        (radius,), (length,) = (_numbers(shape, name, "") for name in ("radius", "length"))
+        end = radius * (_ROUND if shape.tag == "capsule" else unit(_ROUND * (1, 1, 0)))
+        return np.concatenate([end + np.array([0, 0, way * length]) for way in (-0.5, 0.5)])
+    if shape.tag != "mesh":
+        raise ValueError(f"<{shape.tag}> is not a box, cylinder, capsule, sphere or mesh")
+    path = mesh_file(shape.get("filename", ""), folder)
+    try:
+        vertices = trimesh.load_mesh(path, process=False, skip_materials=True).vertices
+    except Exception as error:  # trimesh's parsers raise errors of every kind
+        raise ValueError(f"{path} cannot be read as a mesh: {error}") from error
+    if len(vertices) < 4:
+        raise ValueError(f"{path} holds no mesh")
+    return vertices * _numbers(shape, "scale", "1 1 1", 3)
+
+
+def _parts(link: Element, root_from_link: np.ndarray, folder: Path) -> list[np.ndarray]:
+    parts = []
+    for collision in link.findall("collision"):
+        for shape in collision.findall("geometry/*"):
+            points = _shape_points(shape, folder)
+            if (size := np.ptp(points, axis=0).max()) > LARGEST_PART_M:
+                raise ValueError(f"a shape of {link.get('name')} is {size:.3g} m long; use metres")
+            # A shape with no volume marks a place, and can touch nothing.
+            if np.linalg.matrix_rank(points - points[0], 1e-5) == 3:
+                corners = points[ConvexHull(points).vertices]
+                parts.append(transform_points(root_from_link @ _origin(collision), corners))
+    return parts
+
+
+def _joint(element: Element, root_from_joint: np.ndarray) -> Joint:
+    name, kind, mimic = element.get("name", ""), element.get("type"), element.find("mimic")
+    if kind not in MOVING:
+        raise ValueError(f"the joint {name} is {kind}; it must be fixed, {', '.join(MOVING)}")
+    low, high = (_numbers(element.find("limit"), end, "0")[0] for end in ("lower", "upper"))
+    axis = _numbers(element.find("axis"), "xyz", "1 0 0", 3)
+    if low > high or not axis.any():
+        raise ValueError(f"the joint {name} needs an axis, and a lower limit below its upper one")
+    return Joint(
+        name=name,
+        slides=kind == "prismatic",
+        axis=root_from_joint[:3, :3] @ unit(axis),
+        point=root_from_joint[:3, 3],
+        limits=(-np.pi, np.pi) if kind == "continuous" else (low, high),
+        mimics=None if mimic is None else mimic.get("joint", ""),
+        multiplier=_numbers(mimic, "multiplier", "1")[0],
+        offset=_numbers(mimic, "offset", "0")[0],
+    )
+
+
+def _read(robot: Element, folder: Path) -> Urdf:
+    if any("xacro" in element.tag for element in robot.iter()):
+        raise ValueError("it is a xacro file; expand it with `xacro FILE > hand.urdf`")
+    links = {link.get("name", ""): link for link in robot.findall("link")}
+    joints = robot.findall("joint")
+    names = [joint.get("name", "") for joint in joints if joint.get("type") != "fixed"]
+    if robot.tag != "robot" or not names:
+        raise ValueError("it holds no <robot> with a moving <joint>")
+    if len(names) > MAX_JOINTS or len(robot.findall("link/collision")) > MAX_PARTS:
+        raise ValueError(f"it has over {MAX_JOINTS} joints or {MAX_PARTS} collision shapes")
+    if len(set(names)) < len(names):
+        raise ValueError("two joints have the same name")
+    children: dict[str, list[tuple[Element, str]]] = {name: [] for name in links}
+    roots = set(links)
+    for joint in joints:
+        ends = (joint.find(end) for end in ("parent", "child"))
+        parent, child = (None if end is None else end.get("link") for end in ends)
+        if parent not in links or child not in roots:
+            raise ValueError(f"the joint {joint.get('name')} must join a link to a new child link")
+        children[parent].append((joint, child))
+        roots.remove(child)
+
+    bodies = [Body(-1, None)]
+    queue = [(root, 0, np.eye(4)) for root in roots]
+    for name, number, pose in queue:
+        bodies[number].links.append(name)
+        bodies[number].parts.extend(_parts(links[name], pose, folder))
+        for joint, child in children[name]:
+            child_pose, fixed = pose @ _origin(joint), joint.get("type") == "fixed"
+            if not fixed:
+                bodies.append(Body(number, _joint(joint, child_pose)))
+            queue.append((child, number if fixed else len(bodies) - 1, child_pose))
+    if len(roots) != 1 or len(queue) != len(links):
+        raise ValueError(f"its links must form one tree, but its roots are {sorted(roots)}")
+    return Urdf(robot.get("name", ""), bodies, names)
+
+
+def read_urdf(path: Path) -> Urdf:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES >> 20} MB")
+        return _read(ElementTree.parse(path).getroot(), path.resolve().parent)
+    except (OSError, ValueError, LookupError, ElementTree.ParseError) as error:
+        raise InputError(f"{path}: not a usable URDF: {error}") from error
