@@ -24,3 +24,8 @@ float32[45] pregrasp_joint_rotations
 uint8[] contact_bones
 geometry_msgs/Point[] contact_points
 geometry_msgs/Vector3[] contact_normals  # Out of the object
+
+# The same hand as manopth takes it, with no PCA and a flat mean. Empty unless `mano` is set.
+float32[] mano_pose         # 48
+float32[] mano_shape        # 10
+float32[] mano_translation  # 3
