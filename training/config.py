@@ -48,12 +48,12 @@ class TrainConfig:
     folder: Path = Path("runs/default")
     start_from: Path | None = None
     """Weights to fine-tune; `shipped` names the package's own."""
-    steps: int = 20_000
+    steps: int = 22_000
     views_per_step: int = 16
     """For each process."""
     grasps_per_view: int = 16
     learning_rate: float = 2e-3
-    decay_share: float = 0.6
+    decay_share: float = 0.84
     """The last part of the run, over which the learning rate falls to nothing."""
     save_every: int = 500
     loader_workers: int = 0

@@ -8,7 +8,8 @@ data:
   views_per_object: 80
 train:
   folder: runs/default
-  steps: 20000
+  steps: 22000
   views_per_step: 16
   grasps_per_view: 16
   learning_rate: 2.0e-3
+  decay_share: 0.84

@@ -56,6 +56,16 @@ def decompose(mesh: trimesh.Trimesh) -> str:
         return Path(parts).read_text()
 
 
+def convex_parts(mesh: trimesh.Trimesh, folder: Path) -> Path:
+    """The OBJ file of the mesh's convex parts, which is made only if the folder lacks it."""
+    digest = hashlib.sha256(mesh.vertices.tobytes() + mesh.faces.tobytes()).hexdigest()
+    parts = folder / f"{digest[:24]}.obj"
+    if not parts.exists():
+        with atomic_write(parts) as stream:
+            stream.write(decompose(mesh).encode())
+    return parts
+
+
 class DropTest:
     """One object in a simulator of its own. Hands are given in the mesh's frame."""
 
@@ -67,11 +77,7 @@ class DropTest:
             fixedTimeStep=STEP_S, numSolverIterations=150, enableFileCaching=0, **self._client
         )
         with tempfile.TemporaryDirectory() as folder:
-            digest = hashlib.sha256(mesh.vertices.tobytes() + mesh.faces.tobytes()).hexdigest()
-            parts = Path(cache_folder or folder, f"{digest[:24]}.obj")
-            if not parts.exists():
-                with atomic_write(parts) as stream:
-                    stream.write(decompose(mesh).encode())
+            parts = convex_parts(mesh, cache_folder or Path(folder))
             self._object = self._add_body(1.0, self._centre, fileName=str(parts))
 
     def close(self) -> None:

@@ -20,10 +20,9 @@ from .labeller import label_mesh
 SHARD_OBJECTS = 20
 
 
-def _claim(folder: Path, config: Config, entries: list[Entry]) -> None:
+def claim_folder(folder: Path, contents: list) -> None:
     """Refuse to mix shards of two different datasets in one folder."""
-    shapes = [(entry.name, entry.split, entry.mesh.extents.round(4).tolist()) for entry in entries]
-    recipe = json.dumps([config.seed, asdict(config.data.labels), shapes])
+    recipe = json.dumps(contents)
     digest, path = hashlib.sha256(recipe.encode()).hexdigest(), folder / "objects" / "recipe.sha256"
     if path.exists() and path.read_text() != digest:
         raise InputError(
@@ -48,7 +47,8 @@ def _label_shard(config: Config, job: tuple[int, list[Entry]]) -> None:
 
 def label_objects(config: Config, workers: int | None) -> None:
     entries = catalogue(config.data, config.seed)
-    _claim(config.data.folder, config, entries)
+    shapes = [(entry.name, entry.split, entry.mesh.extents.round(4).tolist()) for entry in entries]
+    claim_folder(config.data.folder, [config.seed, asdict(config.data.labels), shapes])
     shards = [entries[n : n + SHARD_OBJECTS] for n in range(0, len(entries), SHARD_OBJECTS)]
     jobs = [
         job for job in enumerate(shards) if not object_shard(config.data.folder, job[0]).exists()

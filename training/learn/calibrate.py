@@ -101,7 +101,9 @@ def fit_ranker(bones: Tensor, hands: Tensor, outcomes: Tensor) -> Ranker:
             hands[rows] + 0.15 * torch.randn_like(hands[rows]),
         )
         optimiser.zero_grad()
-        _loss(logits, outcomes[rows]).backward()
+        targets = outcomes[rows]
+        targets[BATCH:, 0] = UNKNOWN  # the extra rows are all sound, and would bias that chance
+        _loss(logits, targets).backward()
         optimiser.step()
         schedule.step()
     return ranker
