@@ -11,7 +11,6 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -65,6 +64,7 @@ class Camera:
         self.node.create_subscription(HandGraspArray, "s2hgrasp/grasps", self._heard, 50, raw=True)
         self._setter = self.node.create_client(SetParameters, "s2hgrasp/set_parameters")
         self.service = self.node.create_client(GenerateGrasps, "s2hgrasp/generate")
+        self.sent = 0
         self.latencies_s: list[float] = []
         self.statuses: Counter[str] = Counter()
 
@@ -77,8 +77,9 @@ class Camera:
     def stream(self, clouds: Sequence[bytes], done: Callable[[], Any], most_s: float) -> None:
         self.latencies_s.clear()
         start = time.monotonic()
-        for number in count():
-            cloud = clouds[number % len(clouds)]
+        while True:
+            cloud = clouds[self.sent % len(clouds)]
+            self.sent += 1
             stamp = struct.pack("=iI", *divmod(time.time_ns(), 10**9))
             self._publisher.publish(b"".join([cloud[:4], stamp, memoryview(cloud)[12:]]))
             due = start + (int((time.monotonic() - start) * CAMERA_HZ) + 1) / CAMERA_HZ
@@ -90,7 +91,7 @@ class Camera:
     def measure(self, clouds: Sequence[bytes], seconds: float) -> tuple[float, float, float]:
         """Answers a second, and the median and 95th percentile of their latency in ms."""
         self.stream(clouds, lambda: False, seconds)
-        median, slow = 1000 * np.percentile(self.latencies_s or [np.inf], [50, 95])
+        median, slow = 1000 * np.percentile(self.latencies_s or [np.nan], [50, 95])
         return len(self.latencies_s) / seconds, median, slow
 
     def call(self, client: Any, request: Any, clouds: Sequence[bytes] = ()) -> float:
@@ -161,7 +162,7 @@ def soak(camera: Camera, process: subprocess.Popen, minutes: float) -> None:
         clouds += [*serialised([good]) * 7, bad]
     print("\n| Minute | Answers a second | Median latency, ms | 95%, ms | Resident MB |")
     print("| --- | --- | --- | --- | --- |")
-    rows = []
+    rows, sent = [], camera.sent
     for part in range(1, 11):
         figures = camera.measure(clouds, 6 * minutes)
         if process.poll() is not None:
@@ -170,6 +171,7 @@ def soak(camera: Camera, process: subprocess.Popen, minutes: float) -> None:
         print("| {:g} | {:.1f} | {:.0f} | {:.0f} | {:.0f} |".format(*rows[-1]), flush=True)
     memory = [row[-1] for row in rows]
     print(f"\nMemory varied by {max(memory) / min(memory) - 1:.1%}.")
+    print(f"The camera sent {(camera.sent - sent) / (60 * minutes):.1f} clouds a second.")
     print(f"Statuses: {dict(camera.statuses)}")
 
 
@@ -187,6 +189,7 @@ def main(
     one = serialised([view(["bottle"], seed) for seed in range(6)])
     ros_args = ("--ros-args", "-r", f"__ns:={namespace}", "--log-level", "error")
     for first_run in (True, False):
+        camera.stream(one, lambda: False, 0.5)  # The last process's answers drain.
         start = time.monotonic()
         with running("grasp_node", *ros_args) as process:
             camera.stream(one, lambda: camera.latencies_s or process.poll(), PATIENCE_S)

@@ -3,6 +3,7 @@
 import array
 import math
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
@@ -13,10 +14,12 @@ from std_msgs.msg import Header
 from ..errors import Status
 from ..io.points import FIELD_TYPES
 from ..io.poses import pose_rows
-from ..mano import ManoHands
 from ..render.colours import object_colour
 from ..result import GraspResult
 from ..scene import Box
+
+if TYPE_CHECKING:  # It would make the camera and other clients import torch.
+    from ..mano import ManoHands
 
 DATATYPES = {np.dtype(kind): number for number, kind in FIELD_TYPES.items()}
 OBJECT_POINT = np.dtype([*((axis, "f4") for axis in "xyz"), ("rgb", "f4"), ("object_id", "i4")])
@@ -124,7 +127,7 @@ def grasp_array(header: Header, result: GraspResult, boxes: Mapping[int, Box]) -
     return message
 
 
-def add_mano(message: HandGraspArray, hands: ManoHands) -> None:
+def add_mano(message: HandGraspArray, hands: "ManoHands") -> None:
     for n, grasp in enumerate(message.grasps):
         grasp.mano_pose, grasp.mano_shape = hands.pose[n].tolist(), hands.shape[n].tolist()
         grasp.mano_translation = hands.translation[n].tolist()

@@ -1,5 +1,6 @@
 """What the node publishes. A topic that nobody reads costs nothing."""
 
+import numpy as np
 from geometry_msgs.msg import PoseArray
 from rclpy.node import Node
 from s2hgrasp.msg import GraspScene, HandGraspArray
@@ -66,6 +67,7 @@ class Outputs:
         if header:
             self._markers.publish(markers.serialise(header, []))
             self._wrists.publish(PoseArray(header=header))
+            self._objects.publish(messages.packed_cloud(header, np.empty(0, messages.OBJECT_POINT)))
 
     def close(self) -> None:
         for publisher in (self._grasps, self._wrists, self._objects, self._markers, self._scene):

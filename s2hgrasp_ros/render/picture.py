@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from scipy.spatial import cKDTree
 
 from ..files import atomic_write
 from ..geometry import axes_about, invert_pose, make_pose, transform_points, unit
-from ..result import GraspResult
+from ..result import GraspResult, ObjectShape
 from .colours import BEST_HAND, TABLE_TOP, object_colour
-from .meshes import fan
+from .meshes import fan, join_meshes, relaxed
+from .raster import rasterise
 from .shading import Surface, frame_points, point_discs, render, smooth_mesh, table_texture
 from .shapes import leading_hands, surface_mesh
 
@@ -19,6 +21,7 @@ MAIN_PX, CLOSE_UP_PX, GAP_PX, HEADER_PX, FOOTER_PX = (1000, 728), (480, 360), 8,
 INK, FAINT_INK, ALERT = (30, 36, 48), (104, 114, 130), (190, 50, 50)
 OTHER_COLOUR, OTHER_HANDS = np.array([0.72, 0.73, 0.76]), np.array([0.97, 0.90, 0.84])
 MOST_POINTS = 16_000
+OFF_SHAPE_M = 0.004
 LEGEND = (
     "Strong colour: what the sensor saw of each object.   Pale: its completed shape.   "
     "Grey: other surfaces.   The support has a 10 cm grid."
@@ -45,10 +48,10 @@ def draw_picture(result: GraspResult, cloud: np.ndarray | None, title: str) -> I
     pen = ImageDraw.Draw(page)
     if stage and len(result.scores):
         about = f"Best hand: object {result.object_ids[0]}, score {result.scores[0]:.2f}"
-        for n, (turn_deg, caption) in enumerate(((65, about), (-100, "From the other side"))):
+        for n, image in enumerate(stage.close_ups()):
             top = HEADER_PX + n * (CLOSE_UP_PX[1] + GAP_PX)
-            page.paste(stage.close_up(np.radians(turn_deg)), (side_x, top))
-            pen.text((side_x + 12, top + 10), caption, INK, _font(17))
+            page.paste(image, (side_x, top))
+            pen.text((side_x + 12, top + 10), "From another side" if n else about, INK, _font(17))
         held = len(set(result.object_ids.tolist()))
         summary, colour = f"{_some(len(result.scores), 'grasp')} of {_some(held, 'object')}", INK
     else:
@@ -85,16 +88,12 @@ class _Stage:
             on_object = result.point_labels > 0
             seen, seen_labels = place(cloud[on_object]), result.point_labels[on_object]
         rows = _evenly(seen, 0.0015)
-        for number in np.unique(seen_labels[rows]).tolist():
-            points = seen[rows][seen_labels[rows] == number]
-            self._objects[number] = [point_discs(points, object_colour(number), 0.005)]
-        for shape in result.shapes:
-            vertices, faces = surface_mesh(shape.field)
-            vertices = place(transform_points(shape.input_from_object, vertices))
-            mesh = smooth_mesh(vertices, faces, 0.55 + 0.45 * object_colour(shape.id))
-            # Drawn a little small, so that it does not hide what was seen.
-            shrunk = replace(mesh, vertices=vertices - 0.002 * mesh.normals)
-            self._objects.setdefault(shape.id, []).append(shrunk)
+        seen, seen_labels = seen[rows], seen_labels[rows]
+        shapes = {shape.id: shape for shape in result.shapes}
+        for number in sorted({*seen_labels.tolist(), *shapes}):
+            points = seen[seen_labels == number]
+            if parts := _draw_object(number, points, shapes.get(number), world_from_input):
+                self._objects[number] = parts
 
         self._hands = {
             row: smooth_mesh(
@@ -102,7 +101,6 @@ class _Stage:
             )
             for row in leading_hands(result, len(set(result.object_ids.tolist()))).tolist()
         }
-        self._keypoints = place(result.keypoints)
         self._others = sample[labels < 0] if len(outline) else sample[labels <= 0]
         # With no object, most of what was seen is in view, to show why.
         reach = np.linalg.norm(sample, axis=1)
@@ -117,7 +115,7 @@ class _Stage:
         toward_eye = _direction(0.0, min(elevation, 1.5))
         radius_m = max(np.linalg.norm(focus, axis=1).max(), 0.2)
         room = 0.16 * np.array([[0, 1, 0], [0, -1, 0]])
-        view = frame_points(np.concatenate([focus, room]), toward_eye, MAIN_PX, 0.8)
+        view = frame_points(np.concatenate([focus, room]), toward_eye, MAIN_PX, 0.85)
 
         backdrop = []
         others = self._others[np.linalg.norm(self._others, axis=1) < 3 * radius_m]
@@ -125,17 +123,16 @@ class _Stage:
         if len(others):
             discs = point_discs(others[_evenly(others, 0.003)], OTHER_COLOUR, 0.04 * radius_m)
             reach = np.linalg.norm(discs.vertices, axis=1, keepdims=True) / radius_m
-            backdrop.append(replace(discs, fade=np.clip((reach - 1) / 2, 0, 1)))
+            backdrop.append(replace(discs, fade=np.clip(0.1 + 0.3 * reach, 0.35, 1)))
         image = render(*view, self._table, table_texture(solids), solids + backdrop)
 
         pen, (camera, camera_from_world) = ImageDraw.Draw(image), view
         for number, parts in self._objects.items():
             vertices = np.concatenate([part.vertices for part in parts])
-            if len(vertices):
-                seen = transform_points(camera_from_world, vertices)
-                slopes = seen[:, :2] / seen[:, 2:]
-                x = camera.cx + camera.fx * np.median(slopes[:, 0])
-                self._label(pen, (x, camera.cy + camera.fy * slopes[:, 1].max() + 22), number)
+            seen = transform_points(camera_from_world, vertices)
+            slopes = seen[:, :2] / seen[:, 2:]
+            x = camera.cx + camera.fx * np.median(slopes[:, 0])
+            self._label(pen, (x, camera.cy + camera.fy * slopes[:, 1].max() + 22), number)
         return image
 
     def _label(self, pen: ImageDraw.ImageDraw, centre: tuple[float, float], number: int) -> None:
@@ -146,16 +143,47 @@ class _Stage:
         pen.rounded_rectangle((left - 9, top - 6, right + 9, bottom + 6), 8, fill)
         pen.text(centre, text, "white", _font(16), "mm")
 
-    def close_up(self, turn_rad: float) -> Image.Image:
-        """The best hand and its object alone, from this far round from the wrist."""
+    def close_ups(self) -> list[Image.Image]:
+        """The best hand and its object alone, from the two sides that show most of both."""
         solids = [self._hands[0], *self._objects.get(int(self._result.object_ids[0]), [])]
-        keypoints = self._keypoints[0]
-        # Toward the wrist from the fingers or, for a hand from straight above, toward the thumb.
-        x, y, _ = keypoints[0] - keypoints[1:].mean(axis=0) + 0.3 * (keypoints[4] - keypoints[12])
-        focus = np.concatenate([solid.vertices for solid in solids])
-        toward_eye = _direction(np.arctan2(y, x) + turn_rad, np.radians(24))
-        view = frame_points(focus, toward_eye, CLOSE_UP_PX, 0.8)
-        return render(*view, self._table, table_texture(solids), solids)
+        vertices, faces = join_meshes([(solid.vertices, solid.faces) for solid in solids[:2]])
+        ways = np.array([_direction(turn, 0.4) for turn in np.radians(np.arange(0, 360, 30))])
+        merits = []
+        for toward_eye in ways:
+            camera, camera_from_world = frame_points(vertices, toward_eye, (64, 48), 1.0)
+            face_ids = rasterise(camera, transform_points(camera_from_world, vertices), faces)[1]
+            of_object = np.count_nonzero(face_ids >= len(solids[0].faces))
+            of_hand = np.count_nonzero(face_ids >= 0) - of_object
+            merits.append(of_hand**2 * of_object / camera.fx**6)
+        first = np.argmax(merits)
+        second = np.argmax(np.where(ways[:, :2] @ ways[first, :2] < -0.2, merits, -1))
+        focus, texture = np.concatenate([s.vertices for s in solids]), table_texture(solids)
+        return [
+            render(*frame_points(focus, ways[n], CLOSE_UP_PX, 0.78), self._table, texture, solids)
+            for n in (first, second)
+        ]
+
+
+def _draw_object(
+    number: int, seen: np.ndarray, shape: ObjectShape | None, world_from_input: np.ndarray
+) -> list[Surface]:
+    """Its completed shape, strongly coloured where it was seen, and any points outside that."""
+    colour, parts = object_colour(number), []
+    if shape and (shape.field.distances_m < 0).any():
+        field, world_from_object = shape.field, world_from_input @ shape.input_from_object
+        # Meshed too large and then shrunk, or a wall thinner than a cell would be full of holes.
+        swell_m = 0.45 * float(field.cell_m.max())
+        vertices, faces = surface_mesh(replace(field, distances_m=field.distances_m - swell_m))
+        vertices = relaxed(transform_points(world_from_object, vertices), faces)
+        vertices -= 0.85 * swell_m * smooth_mesh(vertices, faces, colour).normals
+        gaps_m = cKDTree(seen).query(vertices)[0] if len(seen) else np.ones(len(vertices))
+        paleness = np.clip((gaps_m - OFF_SHAPE_M) / OFF_SHAPE_M, 0, 1)[:, None]
+        parts.append(smooth_mesh(vertices, faces, colour + 0.6 * paleness * (1 - colour)))
+        distances_m = field.sample(transform_points(invert_pose(world_from_object), seen))[0]
+        seen = seen[distances_m > OFF_SHAPE_M]
+    if len(seen):
+        parts.append(point_discs(seen, colour, 0.002 if parts else 0.005))
+    return parts
 
 
 def _input_from_world(result: GraspResult) -> np.ndarray:
