@@ -12,7 +12,7 @@ from s2hgrasp.srv import GenerateGrasps
 rclpy.init()
 node = rclpy.create_node("grasp_client")
 client = node.create_client(GenerateGrasps, "s2hgrasp/generate")
-if not client.wait_for_service(timeout_sec=30):
+if not client.wait_for_service(timeout_sec=120):
     sys.exit("the s2hgrasp node is not running")
 
 object_id = int(sys.argv[1]) if sys.argv[1:] and sys.argv[1].isdigit() else 0

@@ -1,7 +1,6 @@
 """The `s2hgrasp` command. Commands import their work when they run, so that `--help` is quick."""
 
 import math
-import os
 import sys
 from enum import Enum
 from pathlib import Path
@@ -12,6 +11,7 @@ import typer
 from .errors import InputError
 from .extras import needs_extra
 from .io.flags import DepthScale, Topic
+from .startup import tune_process
 
 app = typer.Typer(
     add_completion=False,
@@ -43,8 +43,7 @@ def _xyz(text: str) -> Any:
 @app.callback()
 def commands() -> None:
     """Human hand grasps from one depth view."""
-    # numpy's thread pool would fight torch's.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
 
 
 @app.command()

@@ -23,6 +23,8 @@ TIMEOUT_S = 120.0
 def main() -> None:
     # Apart from any robot on the network, and from other nodes on this machine.
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.getenv("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
     namespace = f"/demo_{os.getpid()}"
     start_ros([])
     client = Node("demo", namespace=namespace)
@@ -55,11 +57,9 @@ def main() -> None:
 
 def _ask(client: Node, processes: list[subprocess.Popen]) -> HandGraspArray:
     service = client.create_client(GenerateGrasps, "s2hgrasp/generate")
-    # The service exists while the model loads; the topic only once it has loaded.
-    while not (service.service_is_ready() and client.count_publishers("s2hgrasp/grasps")):
+    while not service.wait_for_service(timeout_sec=0.5):
         if any(process.poll() is not None for process in processes):
             raise InputError("the node or the camera has stopped; its message is above")
-        rclpy.spin_once(client, timeout_sec=0.1)
     call = service.call_async(GenerateGrasps.Request(timeout=TIMEOUT_S))
     rclpy.spin_until_future_complete(client, call, timeout_sec=TIMEOUT_S + 5)
     if not call.done():

@@ -59,6 +59,7 @@ class GraspNode(LifecycleNode):
             self.get_logger().error(cause)
             return FAILURE
         self._outputs = Outputs(self, self._frames)
+        self._service.advertise()
         self._health.device = str(self.grasper.pipeline.device)
         return SUCCESS
 

@@ -1,6 +1,6 @@
 """What each ROS program does as a process: its environment, its signals and its exit."""
 
-import ctypes
+import gc
 import os
 import signal
 import subprocess
@@ -8,14 +8,14 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..startup import tune_process
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -57,13 +57,7 @@ def running(program: str, *args: str, **options: Any) -> Iterator[subprocess.Pop
 def prepare() -> None:
     """Make this process fit for large clouds. Call it before importing numpy and starting ROS."""
     os.environ.update(transport_environment())
-    # numpy's thread pool would fight torch's.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Otherwise glibc maps, and the kernel clears, fresh pages for every copy of every cloud.
-    with suppress(AttributeError):
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(M_TRIM_THRESHOLD, 128 << 20)
+    tune_process()
 
 
 def transport_environment() -> dict[str, str]:
@@ -93,6 +87,8 @@ def spin(node: Any, stop: threading.Event | None = None) -> None:
     stop = stop or threading.Event()
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stop.set())
+    # What exists by now stays, so garbage collection need not pause the node to look through it.
+    gc.freeze()
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     while not stop.is_set():

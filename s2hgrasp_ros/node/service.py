@@ -41,7 +41,11 @@ class GenerateService:
         self._open: list[Request] = []
         # Only the executor's thread may complete a future, so other threads wake it.
         self._wake = node.create_guard_condition(self._deliver)
-        node.create_service(
+        self._service: Any = None
+
+    def advertise(self) -> None:
+        """Called once the model has loaded, so that waiting for the service waits for that."""
+        self._service = self._service or self._node.create_service(
             GenerateGrasps, "~/generate", self._serve, callback_group=ReentrantCallbackGroup()
         )
 
