@@ -6,23 +6,24 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..geometry import transform_points, unit
-from ..scene import TABLE, Scene
+from ..geometry import unit
+from ..scene import Scene
 from .approach import plan_approaches
 from .clearance import FOREARM_RADII, clear_of, count_inside, forearm_centres
 from .contacts import find_contacts
+from .doubts import hand_trust
 from .features import describe
 from .fit import SUPPORT_CLEARANCE_M, fit_hands
 from .gaps import SUPPORT
 from .options import GraspOptions
 from .site import SUPPORT_PLANE, Site
 
-PRESS_M = 0.0004
+# How far the pads press in. A flat thing is held by fingertips alone, and needs more.
+PRESS_M, FLAT_PRESS_M, FLAT_M = 0.0001, 0.0008, 0.03
 DEEPEST_M = 0.003
 # Samples start this much more open than they are, and may close this much further.
 _OPENING_RAD = np.tile(np.radians([0, 10, 10, 6]), 5)
 _CLOSING_RAD = np.tile(np.radians([0, 10, 10, 6]), 5)
-CUT_FACTOR, COVERED_FACTOR, HIDDEN_FACTOR = 0.7, 0.5, 0.4
 
 
 @dataclass(frozen=True)
@@ -51,21 +52,6 @@ class Proposals:
         return Proposals(*(np.concatenate([getattr(part, n) for part in parts]) for n in names))
 
 
-def _trust(site: Site, scene: Scene, centres: np.ndarray) -> np.ndarray:
-    thing = site.thing
-    trust = np.full(len(centres), CUT_FACTOR**thing.cut_by_edge * COVERED_FACTOR**thing.covered)
-    if scene.sight is None or not len(site.obstacles) or not len(centres):
-        return trust
-    points = (
-        transform_points(site.input_from_object, centres[:, ::2]).reshape(-1, 3).astype(np.float32)
-    )
-    in_front = scene.sight.labels_toward(points)
-    hidden = (
-        (scene.sight.clearance_m(points) < -0.01) & (in_front != thing.id) & (in_front != TABLE)
-    )
-    return trust * (1 - (1 - HIDDEN_FACTOR) * np.sqrt(hidden.reshape(len(centres), -1).mean(1)))
-
-
 def refine(
     site: Site,
     scene: Scene,
@@ -75,9 +61,9 @@ def refine(
     faults: Counter[str],
 ) -> Proposals:
     """Each sample that is dropped is counted in `faults`, under its first fault."""
-    hands = fit_hands(
-        site.world, wrist_poses, angles - _OPENING_RAD, angles + _CLOSING_RAD, press_m=PRESS_M
-    )
+    press_m = FLAT_PRESS_M if site.view.points[:, 2].max() < FLAT_M else PRESS_M
+    opened, closed = angles - _OPENING_RAD, angles + _CLOSING_RAD
+    hands = fit_hands(site.world, wrist_poses, opened, closed, press_m=press_m)
     contacts, least = find_contacts(hands), hands.least_gaps_m()
     forearms = forearm_centres(hands.wrist_poses)
     down = -scene.plane[:3] if options.approach_direction is None else options.approach_direction
@@ -110,8 +96,9 @@ def refine(
         kept &= passed
     shifts = np.linalg.norm(hands.wrist_poses[:, :3, 3] - wrist_poses[:, :3, 3], axis=1)
     drift = np.stack([shifts / 0.02, np.abs(hands.angles - angles).mean(1) / 0.1], 1)
+    features = describe(site, hands, contacts, drift)
     return Proposals(
         hands.wrist_poses, hands.angles, hands.centres, approaches.ways, approaches.open_angles,
-        contacts.touching, contacts.points, contacts.normals, *describe(site, hands, contacts, drift),
-        _trust(site, scene, hands.centres),
+        contacts.touching, contacts.points, contacts.normals, *features,
+        site.trust * hand_trust(scene, site.thing.id, site.input_from_object, hands.centres),
     ).take(kept)  # fmt: skip

@@ -11,6 +11,7 @@ from ..model.view import FARTHEST_M, ObjectView
 from ..nearest import nearest_offsets
 from ..scene import TABLE, Scene, SceneObject
 from .clearance import TABLE_BAND_M
+from .doubts import object_trust
 from .gaps import Surroundings, surroundings
 
 HAND_REACH_M, ARM_REACH_M = 0.2, 0.4
@@ -31,6 +32,7 @@ class Site:
     """How far the seen points scatter about the completed surface."""
     obstacles: np.ndarray
     world: Surroundings
+    trust: float
 
 
 def obstacle_points(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -61,7 +63,8 @@ def make_site(
     reach = box.size_m * (0.5, 0.5, 1) + ARM_REACH_M
     obstacles = _nearby(*others, thing.id, invert_pose(input_from_object), reach)
     world = surroundings(shape, SUPPORT_PLANE, obstacle_field(obstacles, box.size_m))
-    return Site(thing, input_from_object, view, shape, errors_m, noise, obstacles, world)
+    trust = object_trust(thing, view, shape)
+    return Site(thing, input_from_object, view, shape, errors_m, noise, obstacles, world, trust)
 
 
 def obstacle_field(obstacles: np.ndarray, box_size_m: np.ndarray) -> DistanceField | None:

@@ -1,0 +1,44 @@
+"""Reasons to doubt a hand that the ranker, trained on whole objects, knows nothing of."""
+
+import numpy as np
+from scipy import ndimage
+
+from ..field import DistanceField
+from ..geometry import transform_points
+from ..model.view import ObjectView
+from ..scene import TABLE, Scene, SceneObject
+
+CUT_FACTOR, COVERED_FACTOR, FLOATING_FACTOR, HIDDEN_FACTOR = 0.7, 0.5, 0.3, 0.4
+ENOUGH_POINTS = 150
+GROUNDED_M = 0.015
+_CUBE = np.ones((3, 3, 3), bool)
+
+
+def object_trust(thing: SceneObject, view: ObjectView, shape: DistanceField) -> float:
+    """1 for a whole thing that stands on its support. Glass and noise come as floating scraps."""
+    cell_m = 2 * shape.cell_m
+    pieces = ndimage.label(shape.distances_m[::2, ::2, ::2] < 0.7 * cell_m.max(), _CUBE)[0]
+    nodes = np.rint((view.points[::3] - shape.origin_m) / cell_m).astype(int)
+    seen = np.bincount(pieces[tuple(nodes.clip(0, np.array(pieces.shape) - 1).T)])
+    grounded = (pieces[..., : 1 + int(GROUNDED_M / cell_m[2])] == seen.argmax()).any()
+    return float(
+        seen.max() / seen.sum()
+        * min(len(thing.points) / ENOUGH_POINTS, 1) ** 0.5
+        * FLOATING_FACTOR ** (not grounded)
+        * CUT_FACTOR**thing.cut_by_edge
+        * COVERED_FACTOR**thing.covered
+    )  # fmt: skip
+
+
+def hand_trust(
+    scene: Scene, object_id: int, input_from_object: np.ndarray, centres: np.ndarray
+) -> np.ndarray:
+    """(G,) lower the more of a hand lies in space that something else hides."""
+    if scene.sight is None:
+        return np.ones(len(centres))
+    points = transform_points(input_from_object, centres[:, ::2]).reshape(-1, 3).astype(np.float32)
+    in_front = scene.sight.labels_toward(points)
+    hidden = (
+        (scene.sight.clearance_m(points) < -0.01) & (in_front != object_id) & (in_front != TABLE)
+    )
+    return 1 - (1 - HIDDEN_FACTOR) * hidden.reshape(len(centres), -1).mean(1)
