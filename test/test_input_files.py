@@ -76,6 +76,12 @@ def test_a_file_cut_anywhere_is_refused_in_one_line(tmp_path, name):
             read(path)
 
 
+def test_points_beyond_a_stale_header_are_not_dropped_silently(tmp_path):
+    (path := tmp_path / "a.pcd").write_bytes(pcd("ascii", TEXT + TEXT))
+    with pytest.raises(InputError, match="more than the 48 points"):
+        read(path)
+
+
 def test_arrays(tmp_path):
     path = tmp_path / "a.npy"
     for stored, scale in [(CLOUD.astype(">f8"), None), (np.asfortranarray(CLOUD) * 100, 0.01)]:

@@ -54,7 +54,7 @@ class Calibration:
     def from_yaml(path: Path) -> "Calibration":
         """From the file that ROS's `camera_calibration` writes."""
         try:
-            info = yaml.safe_load(path.read_bytes())
+            info = yaml.safe_load(path.read_bytes()) or {}
             fx, _, cx, _, fy, cy, _, _, _ = map(float, info["camera_matrix"]["data"])
             pinhole = Pinhole(int(info["image_width"]), int(info["image_height"]), fx, fy, cx, cy)
             distortion = info.get("distortion_coefficients", {}).get("data", ())

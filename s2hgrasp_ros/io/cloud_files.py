@@ -49,6 +49,8 @@ def read_pcd(path: Path) -> tuple[np.ndarray, np.ndarray]:
             raise InputError(f"DATA is {encoding!r}; it must be one of {', '.join(readers)}")
         require_size(count)
         points = readers[encoding](stream, record, count)
+        if encoding == "ascii" and stream.read(1024).strip(b" \t\r\n\0\x1a"):
+            raise InputError(f"the file holds more than the {count:,} points that its header states")
     position = np.array(header.get("VIEWPOINT", ["0"] * 3)[:3], float)
     return points.reshape(height, width, 3) if min(height, width) > 1 else points, position
 

@@ -114,7 +114,7 @@ class _Stage:
             elevation = np.clip(elevation, np.radians(25), np.radians(50))
         toward_eye = _direction(0.0, min(elevation, 1.5))
         radius_m = max(np.linalg.norm(focus, axis=1).max(), 0.2)
-        room = 0.16 * np.array([[0, 1, 0], [0, -1, 0]])
+        room = 0.24 * np.array([[0, 1, 0], [0, -1, 0]])
         view = frame_points(np.concatenate([focus, room]), toward_eye, MAIN_PX, 0.85)
 
         backdrop = []

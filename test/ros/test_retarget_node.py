@@ -1,0 +1,44 @@
+"""The retargeting node behind a real grasp node, and MANO in the grasp node's answers."""
+
+import numpy as np
+from rig import START_PATIENCE_S, cloud_message, header, started, status, xyz
+from s2hgrasp.msg import GraspScene, RobotGraspArray
+from samples import bottle, pack, place_of
+from stand_in_mano import write_stand_in
+from toy_hand import write_toy_hand
+from visualization_msgs.msg import MarkerArray
+
+from s2hgrasp_ros.mano import Mano
+from s2hgrasp_ros.node.process import running
+
+
+def test_robot_grasps_follow_the_grasp_node(rig, tmp_path):
+    urdf, fingertips = write_toy_hand(tmp_path)
+    options = f"-r __ns:={rig.namespace} -p robot:={urdf} -p fingertips:={fingertips}".split()
+    answers = rig.listen(RobotGraspArray, "s2hgrasp_retarget/grasps")
+    drawings = rig.listen(MarkerArray, "s2hgrasp_retarget/markers")
+    with running("retarget_node", "--ros-args", *options, "-p", "mount:=[0,0,1,0,0,0]") as process:
+        broken, publisher = GraspScene(header=header(), scores=[0.5]), rig.publisher(GraspScene, "s2hgrasp/scene")
+        rig.wait(lambda: answers, START_PATIENCE_S, lambda: publisher.publish(broken), 0.5)
+        assert (status(answers[0]), answers[0].header) == ("BAD_CLOUD", broken.header)
+        rig.ask_until(pack(bottle()), lambda: answers[-1].grasps and drawings and drawings[-1].markers[1:])
+        assert not any("joint_states" in name for name, _ in rig.node.get_topic_names_and_types())
+    assert process.returncode == 0
+    answer, best = answers[-1], answers[-1].grasps[0]
+    assert (status(answer), answer.root_link) == ("OK", "palm")
+    assert best.id in [grasp.id for grasp in rig.answer_to(answer).grasps]
+    assert len(best.squeeze_positions) == len(answer.joint_names) == 9
+    base, flange = xyz([best.base.position, best.flange.position])
+    assert abs(np.linalg.norm(base - flange) - 1) < 1e-6
+    assert np.linalg.norm(xyz(drawings[-1].markers[1].points) - place_of("bottle", 0.1), axis=1).min() < 0.11
+
+
+def test_answers_carry_mano(ros, tmp_path):
+    mano = Mano.load(write_stand_in(tmp_path))
+    with started("mano", mano=tmp_path) as rig:
+        rig.wait_until_active()
+        grasp = rig.ask(cloud_message(pack(bottle()))).grasps[0]
+        assert "MANO_LEFT.pkl" in rig.try_set("side", "left").reason
+    parts = grasp.mano_pose, grasp.mano_shape, grasp.mano_translation
+    keypoints = mano(*(np.array([part]) for part in parts))[1][0]
+    assert np.abs(keypoints - xyz(grasp.keypoints))[4::4].max() < 0.003
