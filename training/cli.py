@@ -132,6 +132,9 @@ def evaluate(
     judged: Annotated[int, typer.Option(min=1, max=8, help="Grasps judged in each view.")] = 8,
     neighbours: Annotated[int, typer.Option(min=0, max=12, help="Things 0 to 6 cm away.")] = 0,
     calibration_error: Annotated[float, typer.Option(min=0, help="Of the camera, in m.")] = 0.0,
+    artefacts: Annotated[
+        bool, typer.Option("--artefacts", help="Blur, bad outlines and glare.")
+    ] = False,
     side: Side = Side.right,
     true_shape: Annotated[
         bool, typer.Option("--true-shape", help="In place of the completion.")
@@ -158,6 +161,7 @@ def evaluate(
             true_shape,
             seed,
             folder / "convex",
+            artefacts,
         )
         chosen = command.choose_objects(folder, split.value, objects)
         print(command.evaluate(chosen, protocol, out, ratings or (), workers))

@@ -1,11 +1,12 @@
 """What a depth sensor does to a true depth image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 JUMP_M = 0.012
+NOTHING_M = 50.0
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,22 @@ class SensorNoise:
     """The share of pixels at a jump in depth that land between its two sides."""
     steepest: float = 8.0
     """The slope, away from facing the sensor, past which a surface returns nothing."""
+    smoothing: int = 0
+    """Passes of the blur by which matching windows round off corners."""
+    edge_px: int = 0
+    """How far outlines are fattened, or, if negative, eaten away."""
+    glare: float = 0.0
+    """The share of pixels lost in large patches, as on shiny things."""
+
+    def with_artefacts(self, rng: np.random.Generator) -> "SensorNoise":
+        """Adds faults that bend the shape, and so do not average out."""
+        return replace(
+            self,
+            speckle_m=self.speckle_m / 2,
+            smoothing=int(rng.integers(1, 9)),
+            edge_px=int(rng.choice([-2, -1, -1, 0, 1, 1, 2])),
+            glare=rng.choice([0, 0, 0.1, 0.25]),
+        )
 
     @staticmethod
     def random(rng: np.random.Generator) -> "SensorNoise":
@@ -50,6 +67,32 @@ def _blobs(shape: tuple[int, ...], size_px: float, rng: np.random.Generator) -> 
     return 1.5 * down @ coarse @ across.T
 
 
+def _patches(
+    shape: tuple[int, ...], size_px: float, share: float, rng: np.random.Generator
+) -> np.ndarray:
+    """A mask of blobs that cover about this share of the image."""
+    return _blobs(shape, size_px, rng) > np.sqrt(-2 * np.log(2.5 * share + 1e-12)) * 0.8
+
+
+def _distort(depth: np.ndarray, noise: SensorNoise, rng: np.random.Generator) -> np.ndarray:
+    window = 2 * abs(noise.edge_px) + 1
+    if noise.edge_px > 0:
+        nearest = ndimage.minimum_filter(depth, window)
+        depth = np.where(depth - nearest > 2 * JUMP_M, nearest + JUMP_M / 4, depth)
+    for _ in range(noise.smoothing):
+        change = ndimage.uniform_filter(depth, 3) - depth
+        depth = depth + change * (np.abs(change) < JUMP_M / 3)
+    if noise.edge_px < 0:
+        depth = np.where(
+            ndimage.maximum_filter(depth, window) - depth > 2 * JUMP_M, NOTHING_M, depth
+        )
+    return (
+        np.where(_patches(depth.shape, 16, noise.glare, rng), NOTHING_M, depth)
+        if noise.glare
+        else depth
+    )
+
+
 def corrupt_depth(
     depth_m: np.ndarray, focal_px: float, noise: SensorNoise, rng: np.random.Generator
 ) -> np.ndarray:
@@ -59,14 +102,14 @@ def corrupt_depth(
         np.clip(np.rint(at + noise.jitter_px * _blobs(shape, 2, rng)), 0, n - 1).astype(np.intp)
         for at, n in zip(np.indices(shape, sparse=True), shape, strict=True)
     )
-    true = np.minimum(depth_m, 50).astype(np.float32)
+    true = _distort(np.minimum(depth_m, NOTHING_M).astype(np.float32), noise, rng)
     depth = true[rows, columns]
     chance = rng.random(shape, np.float32)
     slope = np.hypot(*np.gradient(true)) * focal_px / true
     mixed = ndimage.uniform_filter(depth, 3)
     flying = (np.abs(mixed - depth) > JUMP_M / 3) & (chance < noise.flying) & (mixed < depth + 0.3)
-    lost = (depth >= 50) | (~flying & (slope > noise.steepest * (0.6 + chance)))
-    lost |= _blobs(shape, 6, rng) > np.sqrt(-2 * np.log(2.5 * noise.holes + 1e-12)) * 0.8
+    lost = (depth >= NOTHING_M) | (~flying & (slope > noise.steepest * (0.6 + chance)))
+    lost |= _patches(shape, 6, noise.holes, rng)
     depth = np.where(flying, mixed, depth)
     error = noise.speckle_m * rng.standard_normal(shape, np.float32)
     error += noise.ripple_m * _blobs(shape, 9, rng)

@@ -39,6 +39,7 @@ def capture(
     rng: np.random.Generator,
     neighbours: Sequence[LabelledObject] = (),
     calibration_error_m: float = 0.0,
+    artefacts: bool = False,
 ) -> Frame:
     """Neighbours stand 0 to 6 cm away. A calibration error misplaces the camera by that much."""
     objects = [place(item, rng)]
@@ -50,6 +51,7 @@ def capture(
         objects.append(
             place_beside(neighbour, objects, rng.uniform(0, 2 * np.pi), rng.uniform(0, 0.06), rng)
         )
+    noise = noise.with_artefacts(rng) if artefacts else noise
     depth, owners = render(objects, CAMERA, table_from_camera, TABLE_RADIUS_M)
     cloud = CAMERA.unproject(corrupt_depth(depth, CAMERA.fx, noise, rng))
     table_from_camera[:3, 3] += error

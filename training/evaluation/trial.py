@@ -39,6 +39,7 @@ class Protocol:
     """Fit and rank on the true shape in place of the completion, to see what that costs."""
     seed: int = 0
     cache: Path | None = None
+    artefacts: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ def stage_view(
     """The frame, and its scene with the object as the only target."""
     rng = np.random.default_rng([SEED_OFFSET + protocol.seed, crc32(item.name.encode()), view])
     chosen = rng.spawn(1)[0].integers(max(len(pool), 1), size=protocol.neighbours)
-    frame = capture(item, rng, [pool[n] for n in chosen], protocol.calibration_error_m)
+    frame = capture(
+        item, rng, [pool[n] for n in chosen], protocol.calibration_error_m, protocol.artefacts
+    )
     scene = find_scene(frame.cloud)
     return frame, replace(scene, targets=(frame.object_id(scene.point_labels),))
 

@@ -36,10 +36,11 @@ def judge_hands(config: Config, weights: Path, item: LabelledObject) -> dict[str
     if path.exists():
         return load_arrays(path, FORMAT, FORMAT_VERSION)
     settings, faces = config.ranker, default_hand().faces
-    protocol, rows = Protocol(seed=config.seed + 1), []
+    rows = []
     rng = np.random.default_rng([config.seed, crc32(item.name.encode())])
     with judge_for(item, config.data.folder / "convex") as judge:
         for view in range(settings.views * (1 + item.scanned)):
+            protocol = Protocol(seed=config.seed + 1, artefacts=view % 5 == 4)
             frame, scene = stage_view(item, view, protocol, ())
             for search in shared_pipeline(weights).search(scene, 1, view, GraspOptions()):
                 hands = search.choose(len(search.best))[1]

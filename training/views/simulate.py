@@ -17,6 +17,7 @@ from .stage import UP, aim_camera, place, place_beside, render
 FOCALS_PX = (285, 385, 425, 525, 525, 570, 615, 615, 900)
 WIDEST_PX = 128
 FEWEST_POINTS = 25
+ARTEFACT_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ def simulate_view(
     depth, owners = render(objects, camera, table_from_camera, rng.uniform(0.25, 1.0))
     if rng.random() < 0.6:  # a wall or a floor beyond the table
         depth[owners < 0] = distance + 1.2
-    measured = corrupt_depth(depth, focal, SensorNoise.random(rng), rng)
+    noise = SensorNoise.random(rng)
+    noise = noise.with_artefacts(rng) if rng.random() < ARTEFACT_SHARE else noise
+    measured = corrupt_depth(depth, focal, noise, rng)
     if rng.random() < 0.04:
         measured[: int(size * rng.uniform(0.2, 0.45))] = np.nan
     cloud = transform_points(table_from_camera.astype(np.float32), camera.unproject(measured))
@@ -67,7 +70,7 @@ def simulate_view(
     mask = np.where(
         mask, np.abs(measured - np.where(mask, depth, 0)) < rng.uniform(0.008, 0.025), False
     )
-    if rng.random() < 0.5:
+    for _ in range(max(noise.edge_px, int(rng.integers(2)))):
         mask |= _grow(mask) & (np.linalg.norm(cloud - placed.centre, axis=2) < radius + 0.004)
     mask &= cloud @ support[:3] + support[3] > lowest
     if mask.sum() < FEWEST_POINTS:
