@@ -15,7 +15,7 @@ from .matching import Gaps, bone_gaps_m, bone_vertices, match_hands, pose_joints
 from .model import SHAPES, VERTICES, Mano
 from .rig import rig_of
 
-STEPS = (1, 5)
+STEPS = (1, 4)
 # Other bones need other angles to reach the same places.
 _LIMITS_RAD = LIMITS_RAD + np.radians([-15, 15])
 _DEFAULT_BONES = bone_vertices(default_hand().weights)

@@ -52,7 +52,7 @@ def bone_gaps_m(surface: Surface, vertices: np.ndarray, bones: np.ndarray) -> np
 
 
 def pose_joints(wrists: np.ndarray, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The joints' rotations (G, 15, 3, 3), and each angle's axis in the wrists' frame (G, 20, 3)."""
+    """The joints' rotations (G, 15, 3, 3), and each angle's posed axis (G, 20, 3)."""
     angles = angles[..., None, None]
     turns = np.eye(3) + np.sin(angles) * _CROSS + (1 - np.cos(angles)) * (_CROSS @ _CROSS)
     turns = turns.reshape(-1, 5, 4, 3, 3)

@@ -79,7 +79,7 @@ class Mano:
     def skin(
         self, layer: SkinningLayer, rotations: np.ndarray, wrists: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Vertices and keypoints, from the 16 joints' rotation matrices and the wrists' positions."""
+        """Vertices and keypoints, from the 16 joints' matrices and the wrists' positions."""
         turns, places = (torch.tensor(array, dtype=torch.float32) for array in (rotations, wrists))
         offsets = (turns[:, 1:] - torch.eye(3)).flatten(1) @ self.pose_directions
         vertices, keypoints = layer(
@@ -91,7 +91,7 @@ class Mano:
     def __call__(
         self, pose: np.ndarray, shape: np.ndarray, translation: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Vertices (G, 778, 3) and keypoints (G, 21, 3) in metres, from (G, 48), (G, 10), (G, 3)."""
+        """Vertices and keypoints in metres, from arrays (G, 48), (G, 10) and (G, 3)."""
         vertices, keypoints = np.empty((len(pose), VERTICES, 3)), np.empty((len(pose), 21, 3))
         for own in np.unique(shape, axis=0):
             rows, layer = (shape == own).all(1), self.layer(own)

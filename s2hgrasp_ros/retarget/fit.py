@@ -20,7 +20,7 @@ CLEARANCES_M = np.array([-0.001, 0.001, 0.003, -0.002])
 
 They are measured from the spheres, which stand off the links."""
 _AIM_M = np.array([0.005, 0.0022, 0.006, 0.0])
-PAD_GAP_M = 0.0015
+PAD_GAP_M = 0.002
 """Hard pads stop just short of a surface that is known only so well; the squeeze does the rest."""
 # A weight of (0.01 m)^2 trades 0.1 rad against 1 mm. A sliding joint's metre counts as 20 rad.
 _JOINT_DAMPING, _SHIFT_DAMPING, _TURN_DAMPING, _RAD_PER_M = 0.01**2, 0.03, 0.015**2, 20.0
@@ -42,6 +42,8 @@ class Stage(NamedTuple):
     """Holds the joints near where they began."""
     attitude: float = 0.0
     """Holds the base's rotation near where it began. `FIXED` fixes the base."""
+    heights: float = 0.0
+    """Holds the pads at their targets' heights, on top of `targets`."""
 
 
 @dataclass(frozen=True)
@@ -253,7 +255,7 @@ def _fit_all(
         strayed.fill(0.0)
         for stage in range(len(weights)):
             w = weights[stage]
-            reach, facing, touch, solid, around, itself, posture, attitude = w
+            reach, facing, touch, solid, around, itself, posture, attitude, heights = w
             pose_bodies(hand, base, values, moves, links)
             for n in range(3):
                 links[0, 3 + n] = pivot[3 + n] = (targets[0, n] + targets[1, n]) / 2
@@ -283,7 +285,8 @@ def _fit_all(
                         way = (1.0 * (n == 0), 1.0 * (n == 1), 1.0 * (n == 2))
                         _add_motion(row, links, tip, now, way, point)
                         error = now[n] - targets[f, at + n]
-                        add_row(system, row, size, error, weight * (0.05 + 0.95 * grips))
+                        stiffness = weight + heights * (at + n == 2)
+                        add_row(system, row, size, error, stiffness * (0.05 + 0.95 * grips))
                 c = contacts[f]
                 if touch and grips and c[6] > PAD_GAP_M:
                     _add_motion(row, links, tip, (c[0], c[1], c[2]), (c[3], c[4], c[5]), 1.0)

@@ -58,7 +58,7 @@ def _drive(joints: dict[str, Joint], name: str) -> tuple[str, float, float]:
 
 
 def _pad(finger: Finger, joint: Joint, spheres: np.ndarray, closing: np.ndarray) -> np.ndarray:
-    """`closing` is where the last joint goes from zero, and `toward` decides when it goes evenly."""
+    """The pad is on the side of the last body that `closing` points to."""
     inset = np.linalg.norm(spheres[:, :3] - finger.end, axis=1)
     ball = spheres[np.argmax(spheres[:, 3] - 0.3 * inset - (inset > TIP_M))]
     if joint.slides:

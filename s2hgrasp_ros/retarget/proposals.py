@@ -1,17 +1,19 @@
 """Ways for a robot hand to make a human hand's grip: the same pinch, slid and rolled a little."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..field import DistanceField
 from ..geometry import make_pose, transform_points, unit
 from .robot import RobotHand, grip_axes
+from .setting import Setting
 
 UP = np.array([0, 0, 1.0])
-LINES, LOW_M = 48, 0.006
+LINES_PER_FIT = 4
+LOW_M, ON_SUPPORT_M = 0.006, 0.002
 _STEPS_M = np.arange(-0.09, 0.09, 0.004)
-THUMB_BONE, FINGER_BONES, PALM_KEYPOINTS = 15, [3, 6, 12], [2, 5, 9]
+THUMB_BONE, FINGER_BONES, PALM_KEYPOINTS = 15, [3, 6], [2, 5, 9]
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,7 @@ class Proposals:
     bases: np.ndarray
     targets: np.ndarray
     departures: np.ndarray
-    """How far each strays from that hand: 1 for 4 cm, or for a radian."""
-
-    def take(self, rows: np.ndarray) -> "Proposals":
-        return Proposals(*(getattr(self, field.name)[rows] for field in fields(self)))
+    """How far each strays from that hand: 1 for 4 cm, or for two radians."""
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -62,97 +61,95 @@ def _chords(
     return np.where(found, enter, -half_m), np.where(found, leave, half_m)
 
 
-def _best(costs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """An index that takes the cheapest few of each row."""
-    return np.arange(len(costs))[:, None], np.argsort(costs, axis=1)[:, :count]
-
-
-def propose(
-    robot: RobotHand,
-    field: DistanceField,
-    obstacles: DistanceField | None,
+def _vary(
+    middle: np.ndarray,
+    axes: np.ndarray,
     centre_of_mass: np.ndarray,
-    contacts: np.ndarray,
-    keypoints: np.ndarray,
     count: int,
-) -> Proposals:
-    """`count` for each human hand, given its bones' nearest points (G, 16, 3) and keypoints."""
-    rng, hands = np.random.default_rng(0), len(contacts)
-    radii, rows_m = robot.kinematics.pads[:, 3], robot.pinch.rows_m
-    thumb, fingers = contacts[:, None, THUMB_BONE], contacts[:, None, FINGER_BONES[:2]].mean(2)
-    tips = keypoints[:, None, [8, 12]].mean(2) - keypoints[:, None, 4]
-    middle, way = (thumb + fingers) / 2, unit(fingers - thumb + 0.3 * tips)
-    toward_palm = grip_axes(way, keypoints[:, None, PALM_KEYPOINTS].mean(2) - middle)[..., 1]
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The middles and axes of grips near each of these, (G, 1, 3) and (G, 1, 3, 3).
 
-    # Lines through the object near the human grip. Sliding toward the centre of mass, and
-    # further past the object's edge, suits fingertips that are wider and have no soft flesh.
-    lines = max(LINES, 4 * count)
+    Sliding toward the centre of mass, and further past the object's edge, suits fingertips that
+    are wide and hard. Low grips are level, and come from above.
+    """
+    way, toward_palm = axes[..., 0], axes[..., 1]
     inward = centre_of_mass - middle
     inward -= way * dot(inward, way)[..., None]
     inward *= np.minimum(1, 0.05 / np.linalg.norm(inward + 1e-9, axis=-1, keepdims=True))
-    shifts = rng.uniform(0, 1.2, (lines, 1)).clip(0, 1) * inward + rng.normal(0, 0.008, (lines, 3))
-    shifts -= rng.uniform(0, 0.015, (lines, 1)) * toward_palm
-    middles = middle + shifts
+    shifts = rng.uniform(0, 1.2, (count, 1)).clip(0, 1) * inward + rng.normal(0, 0.008, (count, 3))
+    middles = middle + shifts - rng.uniform(0, 0.015, (count, 1)) * toward_palm
     middles[..., 2] = np.maximum(middles[..., 2], 0.003)
-    ways = way + rng.normal(0, 0.22, (lines, 3))
-    ways[..., 2] *= np.interp(middles[..., 2], (0.015, 0.04), (0, 1)) * rng.uniform(0, 1, lines)
-    ways = unit(ways)
-    half_m = np.broadcast_to(np.abs(dot(fingers - thumb, way)) / 2, (hands, lines))
-    enter, leave = _chords(field, middles, ways, half_m)
+    ways = way + rng.normal(0, 0.22, (count, 3))
+    ways[..., 2] *= np.interp(middles[..., 2], (0.015, 0.04), (0, 1)) * rng.uniform(0, 1, count)
+    rise = rng.uniform(0, 1.5, (count, 1)) + np.interp(middles[..., 2:], (0.02, 0.07), (3, 0))
+    return middles, grip_axes(ways, toward_palm + rng.normal(0, 0.3, (count, 3)) + rise * UP)
 
-    # The thumb faces the index finger, the middle finger, or the gap between them.
-    facing_m = rng.choice([0, 0.5, 0.5, 1, 1], lines) * rows_m[:2][-1]
-    palms = toward_palm + rng.normal(0, 0.3, (lines, 3)) + rng.uniform(0, 1.5, (lines, 1)) * UP
-    palms += UP * np.interp(middles[..., 2:], (0.02, 0.07), (3, 0))
-    axes = grip_axes(ways, palms)
-    local = np.zeros((hands, lines, len(radii), 3))
-    local[..., 0, 0], local[..., 1:, 0] = enter, leave[..., None]
-    local[..., 1:, 2] = rows_m - facing_m[:, None]
-    outward = np.where(np.arange(len(radii)) > 0, 1, -1)[:, None] * ways[:, :, None]
-    wanted = transform_points(make_pose(axes, middles), local)
-    wanted[..., 2] = np.where(wanted[..., 2] < radii + LOW_M, radii + 0.002, wanted[..., 2])
+
+def _pad_targets(
+    field: DistanceField, wanted: np.ndarray, axes: np.ndarray, radii: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Targets as `fit` takes them for contacts near `wanted`, and how squarely the jaws oppose."""
+    ways = axes[..., 0]
+    outward = np.where(np.arange(len(radii)) > 0, 1, -1)[:, None] * ways[..., None, :]
+    wanted[..., 2] = np.where(wanted[..., 2] < radii + LOW_M, radii + ON_SUPPORT_M, wanted[..., 2])
     pads, normals = _onto_surface(field, wanted, outward, radii)
     squareness = dot(normals, outward)
-    aside_m = np.abs(dot(pads - wanted, axes[:, :, None, :, 2]))
-    grips = (squareness > 0.5) & (aside_m < 0.012)
+    grips = (squareness > 0.5) & (np.abs(dot(pads - wanted, axes[..., None, :, 2])) < 0.012)
     grips[..., 0] = True
     # A finger that would miss the object waits beside it.
     pads = np.where(grips[..., None], pads, wanted + outward * (radii[:, None] + 0.012))
-    pads[..., 2] = np.maximum(pads[..., 2], radii + 0.002)
+    pads[..., 2] = np.maximum(pads[..., 2], radii + ON_SUPPORT_M)
     faces = -np.where(grips[..., None], unit(normals + outward), outward)
-    targets = np.concatenate([pads, faces, grips[..., None]], -1)
+    fingers = unit((normals * grips[..., None])[..., 1:, :].sum(-2))
+    opposed = np.minimum(squareness[..., 0], dot(fingers, ways))
+    return np.concatenate([pads, faces, grips[..., None]], -1), opposed
+
+
+def _crowding_m(robot: RobotHand, setting: Setting, grip_poses: np.ndarray) -> np.ndarray:
+    """How far the hand would lie in anything, before it is fitted."""
+    balls = transform_points(grip_poses, robot.pinch.spheres[:, :3])
+    room_m = np.minimum(balls[..., 2], setting.shape.sample(balls)[0] + 0.01)
+    if setting.obstacle_field:
+        room_m = np.minimum(room_m, setting.obstacle_field.sample(balls)[0])
+    return (robot.pinch.spheres[:, 3] - room_m).clip(0).max(-1)
+
+
+def propose(
+    robot: RobotHand, setting: Setting, contacts: np.ndarray, keypoints: np.ndarray, count: int
+) -> Proposals:
+    """`count` for each human hand, given its bones' nearest points (G, 16, 3) and keypoints."""
+    rng, hands, lines = np.random.default_rng(0), len(contacts), LINES_PER_FIT * count
+    radii, rows_m = robot.kinematics.pads[:, 3], robot.pinch.rows_m
+    thumb, fingers = contacts[:, None, THUMB_BONE], contacts[:, None, FINGER_BONES].mean(2)
+    tips = keypoints[:, None, [8, 12]].mean(2) - keypoints[:, None, 4]
+    middle, palm = (thumb + fingers) / 2, keypoints[:, None, PALM_KEYPOINTS].mean(2)
+    human = grip_axes(fingers - thumb + 0.3 * tips, palm - middle)
+    middles, axes = _vary(middle, human, setting.centre_of_mass, lines, rng)
+    ways, half_m = axes[..., 0], np.abs(dot(fingers - thumb, human[..., 0])) / 2
+    enter, leave = _chords(setting.shape, middles, ways, half_m)
+
+    # The thumb faces the index finger, the middle finger, or the gap between them.
+    facing_m = rng.choice([0, 0.5, 0.5, 0.5, 1, 1], lines) * rows_m[:2][-1]
+    local = np.zeros((hands, lines, len(radii), 3))
+    local[..., 0, 0], local[..., 1:, 0] = enter, leave[..., None]
+    local[..., 1:, 2] = rows_m - facing_m[:, None]
+    wanted = transform_points(make_pose(axes, middles), local)
+    targets, opposed = _pad_targets(setting.shape, wanted, axes, radii)
 
     centres = middles + ways * ((enter + leave) / 2)[..., None]
     centres[..., 2] = np.maximum(centres[..., 2], radii[0])
-    origins = centres + axes[..., 2] * (rows_m[:2].mean() - facing_m)[:, None]
-    grip_poses = make_pose(axes, origins)
-    balls = transform_points(grip_poses, robot.pinch.spheres[:, :3])
-    room = np.minimum(balls[..., 2], field.sample(balls)[0] + 0.01)
-    if obstacles:
-        room = np.minimum(room, obstacles.sample(balls)[0])
-    crowding_m = (robot.pinch.spheres[:, 3] - room).clip(0).max(-1)
-
-    gripping = grips[..., 1:].sum(-1)
-    pushes = (normals * grips[..., None])[..., 1:, :].sum(-2)
-    opposed = np.minimum(squareness[..., 0], dot(unit(pushes), ways))
-    lever = centre_of_mass - centres
-    lever_m = np.abs(np.cross(lever, UP) * ways).sum(-1)
-    turned = np.arccos(dot(axes[..., 1], toward_palm).clip(-1, 1)) + np.arccos(
-        dot(ways, way).clip(-1, 1)
-    )
-    departures = np.linalg.norm(shifts, axis=-1) / 0.04 + turned / 2
+    grip_poses = make_pose(axes, centres + axes[..., 2] * (rows_m[:2].mean() - facing_m)[:, None])
+    turned_rad = np.arccos((axes * human)[..., :2].sum(-2).clip(-1, 1)).sum(-1)
+    departures = np.linalg.norm(middles - middle, axis=-1) / 0.04 + turned_rad / 2
     costs = (
         3 * (1 - opposed)
-        - 0.3 * np.minimum(gripping, 2.5)
-        + 15 * lever_m
-        + 40 * crowding_m
+        - 0.3 * np.minimum(targets[..., 1:, 6].sum(-1), 2.5)
+        + 15 * np.abs(dot(np.cross(setting.centre_of_mass - centres, UP), ways))
+        + 40 * _crowding_m(robot, setting, grip_poses)
         + 30 * (leave - enter - 0.11).clip(0)
         + 0.2 * departures
     )
-    chosen = _best(costs, count)
-    return Proposals(
-        np.repeat(np.arange(hands), count),
-        grip_poses[chosen].reshape(-1, 4, 4) @ robot.pinch.grip_from_base,
-        targets[chosen].reshape(-1, len(radii), 7),
-        departures[chosen].ravel(),
-    )
+    chosen = np.repeat(np.arange(hands), count), np.argsort(costs, axis=1)[:, :count].ravel()
+    bases = grip_poses[chosen] @ robot.pinch.grip_from_base
+    return Proposals(chosen[0], bases, targets[chosen], departures[chosen])

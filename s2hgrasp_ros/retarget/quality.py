@@ -1,74 +1,57 @@
-"""How likely a fitted robot hand is to lift its object."""
+"""Ranks fitted robot hands by how likely each is to lift its object."""
 
 import numpy as np
 
-from ..geometry import unit
+from ..geometry import invert_pose, transform_points, unit
 from .fit import Fitted
 from .motion import gripping
 from .proposals import UP, dot
+from .robot import RobotHand
+from .setting import Setting
 
 
-def describe(
-    hands: Fitted, centre_of_mass: np.ndarray, scores: np.ndarray, departures: np.ndarray
-) -> dict[str, np.ndarray]:
-    grips = gripping(hands)
-    points, normals = hands.contacts[..., :3], hands.contacts[..., 3:6]
-    weights = grips[:, 1:] / np.maximum(grips[:, 1:].sum(1, keepdims=True), 1)
-    far = np.einsum("nf,nfd->nd", weights, hands.pads[:, 1:, :3])
-    far_normal = unit(np.einsum("nf,nfd->nd", weights, normals[:, 1:]))
-    width_m = np.linalg.norm(far - hands.pads[:, 0, :3], axis=1)
-    way = unit(far - hands.pads[:, 0, :3])
-    middle = (far + hands.pads[:, 0, :3]) / 2
-    offsets = np.cross(hands.pads[:, 1:, :3] - far[:, None], way[:, None])
-    spread_m = np.sqrt((weights * dot(offsets, offsets)).sum(1))
-    torque = np.cross(centre_of_mass - middle, UP)
-    twist_m = np.abs(dot(torque, way))
-    angles = np.arccos(np.stack([-dot(normals[:, 0], way), dot(far_normal, way)]).clip(-1, 1))
-    wedge = normals[:, 0] + far_normal
-    each = np.arccos(dot(normals[:, 1:], way[:, None]).clip(-1, 1))
-    facing = -dot(normals, hands.pads[..., 3:])
-    return {
-        "slant": angles.max(0),
-        "worst_finger": (each * grips[:, 1:]).max(1),
-        "wedge": np.linalg.norm(wedge, axis=1),
-        "wedge_up": wedge[:, 2],
-        "single": 1.0 * (grips[:, 1:].sum(1) < 2),
-        "triple": 1.0 * (grips[:, 1:].sum(1) > 2),
-        "twist": twist_m / (spread_m + 0.015),
-        "tip": np.linalg.norm(np.cross(torque, way), axis=1) / 0.04,
-        "above": ((middle - centre_of_mass)[:, 2] / 0.03).clip(-2, 2),
-        "wide": (width_m - 0.09).clip(0) / 0.03,
-        "thin": (0.045 - width_m).clip(0) / 0.02,
-        "low": (0.015 - np.where(grips, points[..., 2], 1).min(1)).clip(0) / 0.01,
-        "facing": np.where(grips, facing, 1).min(1),
-        "steep": np.abs(way[:, 2]),
-        "human": scores,
-        "departure": departures,
-    }
-
-
-WEIGHTS = dict(
-    slant=-2.5,
-    worst_finger=-0.5,
-    wedge=-1,
-    wedge_up=-1,
-    single=-1,
-    triple=0.3,
-    twist=-1.5,
-    tip=-0.7,
-    above=0.2,
-    wide=-0.5,
-    thin=-0.3,
-    low=-0.5,
-    facing=1,
-    steep=-1,
-    human=1,
-    departure=-0.3,
-)
-BIAS = 2.5
-
-
-def lift_chances(features: dict[str, np.ndarray]) -> np.ndarray:
-    return 1 / (
-        1 + np.exp(-BIAS - sum(weight * features[name] for name, weight in WEIGHTS.items()))
+def lift_scores(
+    robot: RobotHand,
+    hands: Fitted,
+    setting: Setting,
+    human_scores: np.ndarray,
+    departures: np.ndarray,
+) -> np.ndarray:
+    """(N,) from 0 to 1. The weights are rounded from a logistic fit to simulated lifts."""
+    grips, pads, normals = gripping(hands), hands.pads[..., :3], hands.contacts[..., 3:6]
+    fingers = grips[:, 1:].sum(1)
+    shares = grips[:, 1:] / np.maximum(fingers, 1)[:, None]
+    # The fingers that grip count as one jaw, and the thumb as the other.
+    jaw = np.einsum("nf,nfd->nd", shares, pads[:, 1:])
+    jaw_normal = unit(np.einsum("nf,nfd->nd", shares, normals[:, 1:]))
+    across = jaw - pads[:, 0]
+    way, to_centre = unit(across), setting.centre_of_mass - (jaw + pads[:, 0]) / 2
+    slant_rad = np.arccos(np.minimum(-dot(normals[:, 0], way), dot(jaw_normal, way)).clip(-1, 1))
+    wedge = normals[:, 0] + jaw_normal
+    offsets = np.cross(pads[:, 1:] - jaw[:, None], way[:, None])
+    spread_m = np.sqrt((shares * dot(offsets, offsets)).sum(1))
+    torque = np.cross(to_centre, UP)
+    lowest_m = np.where(grips, hands.contacts[..., 2], 1).min(1)
+    facing = np.where(grips, -dot(normals, hands.pads[..., 3:]), 1).min(1)
+    grip_poses, balls = hands.bases @ invert_pose(robot.pinch.grip_from_base), robot.pinch.spheres
+    room_m = setting.shape.sample(transform_points(grip_poses, balls[:, :3]))[0] - balls[:, 3]
+    odds = (
+        1.0
+        + 2.5 * facing
+        + 0.5 * human_scores
+        - 0.1 * departures
+        - 2.0 * slant_rad
+        # Faces that are not parallel squeeze the object out, and downward is the worst way.
+        - 0.3 * np.linalg.norm(wedge, axis=1)
+        - 2.0 * wedge[:, 2]
+        - 0.3 * (fingers != 2)
+        # Only friction at well-spread fingers stops it from spinning about the grip.
+        - 3.0 * np.abs(dot(torque, way)) / (spread_m + 0.015)
+        - 30 * np.linalg.norm(np.cross(torque, way), axis=1)
+        - 10 * to_centre[:, 2].clip(-0.06, 0.06)
+        - 10 * (np.linalg.norm(across, axis=1) - 0.09).clip(0)
+        - 20 * (0.015 - lowest_m).clip(0)
+        # Links close to the completed shape may meet the true one.
+        - 120 * (0.015 - room_m).clip(0).mean(1)
     )
+    return 1 / (1 + np.exp(-odds))

@@ -13,7 +13,7 @@ from .fit import Fitted, Stage, fit
 from .human import HumanGrasps
 from .motion import approach, gripping, squeeze
 from .proposals import propose
-from .quality import describe, lift_chances
+from .quality import lift_scores
 from .result import RobotGrasps
 from .robot import RobotHand
 from .setting import Setting, clutter, make_setting
@@ -25,7 +25,7 @@ _SOLID = {"object": 1.0, "world": 1.0, "itself": 1.0}
 _GRASPING = (
     Stage(3, facing=0.012**2, attitude=0.03**2),
     Stage(4, 0.3, 0.008**2, **_SOLID, attitude=0.015**2),
-    Stage(7, 0.02, 0.004**2, touch=1.0, **_SOLID, posture=0.002**2, attitude=0.005**2),
+    Stage(7, 0.02, 0.004**2, touch=1.0, **_SOLID, posture=0.002**2, attitude=0.005**2, heights=0.1),
 )
 
 
@@ -53,11 +53,13 @@ class Retargeter:
         """At most one robot grasp for each of the result's, which may be of either hand."""
         robot, (free, _) = self.robot, self.robot.kinematics.limits.shape
         empty = np.empty(0, int), np.empty(0), np.empty((0, 2, 4, 4)), np.empty((0, 3, free))
-        parts, reasons = [empty], []
-        others = clutter(result) if len(result.scores) else ()
+        parts: list[tuple[np.ndarray, ...]] = [empty]
+        reasons = []
+        points, labels = clutter(result)
         for shape in result.shapes:
             if shape.id in result.object_ids:
-                parts.append(self._grasp_object(result, shape, make_setting(shape, *others)))
+                setting = make_setting(shape, points, labels)
+                parts.append(self._grasp_object(result, shape, setting))
                 if not len(parts[-1][0]):
                     reasons.append(
                         f"object {shape.id}: the robot hand cannot grip it and stay clear"
@@ -84,10 +86,10 @@ class Retargeter:
             squeeze_positions=positions[:, 2],
         )
 
-    def candidates(
+    def _candidates(
         self, result: GraspResult | HumanGrasps, shape: ObjectShape, setting: Setting
-    ) -> tuple[np.ndarray, Fitted, dict[str, np.ndarray]]:
-        """Every fit that grips and is clear: the row that it follows, the hand, and its features."""
+    ) -> tuple[np.ndarray, Fitted, np.ndarray]:
+        """The fits that grip and are clear: the rows that they follow, the hands, and scores."""
         rows = np.flatnonzero(result.object_ids == shape.id)
         object_from_input = invert_pose(shape.input_from_object)
         contacts, keypoints = (
@@ -95,15 +97,7 @@ class Retargeter:
             for points in (result.contact_points, result.keypoints)
         )
         robot = self.robot
-        found = propose(
-            robot,
-            setting.shape,
-            setting.obstacle_field,
-            setting.centre_of_mass,
-            contacts,
-            keypoints,
-            FITS,
-        )
+        found = propose(robot, setting, contacts, keypoints, FITS)
         values = np.tile(robot.pinch.values, (len(found.bases), 1))
         hands = fit(robot.kinematics, setting.world, found.bases, values, found.targets, _GRASPING)
         grips = gripping(hands)
@@ -112,15 +106,14 @@ class Retargeter:
         return (
             rows,
             hands,
-            describe(hands, setting.centre_of_mass, result.scores[rows], found.departures[good]),
+            lift_scores(robot, hands, setting, result.scores[rows], found.departures[good]),
         )
 
     def _grasp_object(
         self, result: GraspResult | HumanGrasps, shape: ObjectShape, setting: Setting
     ) -> tuple[np.ndarray, ...]:
-        """Rows of the result, scores, bases before and at the grasp, and the joints' three values."""
-        rows, hands, features = self.candidates(result, shape, setting)
-        scores = lift_chances(features)
+        """Rows of the result, scores, the base's two poses, and the joints' three postures."""
+        rows, hands, scores = self._candidates(result, shape, setting)
         order = np.argsort(-scores)
         order = order[np.tril(rows[order, None] == rows[order], -1).sum(1) < FINALISTS]
         rows, scores, hands = rows[order], scores[order], hands.take(order)

@@ -18,10 +18,15 @@ def test_robot_grasps_follow_the_grasp_node(rig, tmp_path):
     answers = rig.listen(RobotGraspArray, "s2hgrasp_retarget/grasps")
     drawings = rig.listen(MarkerArray, "s2hgrasp_retarget/markers")
     with running("retarget_node", "--ros-args", *options, "-p", "mount:=[0,0,1,0,0,0]") as process:
-        broken, publisher = GraspScene(header=header(), scores=[0.5]), rig.publisher(GraspScene, "s2hgrasp/scene")
+        broken, publisher = (
+            GraspScene(header=header(), scores=[0.5]),
+            rig.publisher(GraspScene, "s2hgrasp/scene"),
+        )
         rig.wait(lambda: answers, START_PATIENCE_S, lambda: publisher.publish(broken), 0.5)
         assert (status(answers[0]), answers[0].header) == ("BAD_CLOUD", broken.header)
-        rig.ask_until(pack(bottle()), lambda: answers[-1].grasps and drawings and drawings[-1].markers[1:])
+        rig.ask_until(
+            pack(bottle()), lambda: answers[-1].grasps and drawings and drawings[-1].markers[1:]
+        )
         assert not any("joint_states" in name for name, _ in rig.node.get_topic_names_and_types())
     assert process.returncode == 0
     answer, best = answers[-1], answers[-1].grasps[0]
@@ -30,7 +35,10 @@ def test_robot_grasps_follow_the_grasp_node(rig, tmp_path):
     assert len(best.squeeze_positions) == len(answer.joint_names) == 9
     base, flange = xyz([best.base.position, best.flange.position])
     assert abs(np.linalg.norm(base - flange) - 1) < 1e-6
-    assert np.linalg.norm(xyz(drawings[-1].markers[1].points) - place_of("bottle", 0.1), axis=1).min() < 0.11
+    assert (
+        np.linalg.norm(xyz(drawings[-1].markers[1].points) - place_of("bottle", 0.1), axis=1).min()
+        < 0.11
+    )
 
 
 def test_answers_carry_mano(ros, tmp_path):

@@ -40,7 +40,7 @@ class Lift:
         return next((name for name, found in faults.items() if found), "")
 
 
-def _simulated_urdf(path: Path) -> bytes:
+def simulated_urdf(path: Path) -> bytes:
     """Without what is only drawn. Bullet would give each link that has no inertia a kilogram."""
     robot = ElementTree.parse(path).getroot()
     for link in robot.findall("link"):
@@ -69,7 +69,7 @@ class LiftTest:
         plane = p.createCollisionShape(p.GEOM_PLANE, **client)
         self._table, self._object = p.createMultiBody(0, plane, **client), -1
         with tempfile.TemporaryDirectory() as folder, silenced():
-            Path(folder, "hand.urdf").write_bytes(_simulated_urdf(urdf))
+            Path(folder, "hand.urdf").write_bytes(simulated_urdf(urdf))
             self._hand = p.loadURDF(f"{folder}/hand.urdf", useFixedBase=True, **client)
         count = p.getNumJoints(self._hand, **client)
         joints = [p.getJointInfo(self._hand, number, **client) for number in range(count)]
