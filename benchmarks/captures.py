@@ -96,7 +96,8 @@ def judge_object(
             for result in results
             if len(result.scores)
         ]
-    line = f"registered to {1000 * error_m:.1f} mm; {sum(top.success for top in tops)} of {SEEDS} succeed"
+    held = sum(top.success for top in tops)
+    line = f"registered to {1000 * error_m:.1f} mm; {held} of {SEEDS} succeed"
     if tops:
         line += f", score {np.mean([score for r in results for score in r.scores[:1]]):.2f}"
         line += f", depth {100 * np.mean([top.depth_m for top in tops]):.2f} cm"

@@ -66,7 +66,7 @@ class TrainConfig:
 
 @dataclass(frozen=True)
 class RankerConfig:
-    objects: int = 400
+    objects: int = 300
     """The validation objects, then training objects."""
     views: int = 5
     """For each object; a scan gets twice as many."""

@@ -19,7 +19,7 @@ from .options import GraspOptions
 from .site import SUPPORT_PLANE, Site
 
 # How far the pads press in. A flat thing is held by fingertips alone, and needs more.
-PRESS_M, FLAT_PRESS_M, FLAT_M = 0.0001, 0.0008, 0.03
+PRESS_M, FLAT_PRESS_M, FLAT_M = 0.0002, 0.0008, 0.03
 DEEPEST_M = 0.003
 # Samples start this much more open than they are, and may close this much further.
 _OPENING_RAD = np.tile(np.radians([0, 10, 10, 6]), 5)
