@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import typer
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
@@ -42,10 +43,14 @@ def run(command: list[str], folder: Path) -> tuple[float, float]:
     """Seconds, and the peak resident megabytes."""
     start = time.monotonic()
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    # Sampled, because the kernel's own figure would start from this process's size.
+    watched, peak = psutil.Process(process.pid), 0
+    while process.poll() is None:
+        peak = max(peak, watched.memory_info().rss)
+        time.sleep(0.01)
+    if process.returncode:
         sys.exit(f"{command} failed")
-    return time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6
+    return time.monotonic() - start, peak / 1e6
 
 
 def main(clouds: int = typer.Option(300, help="In the long bag.")) -> None:

@@ -138,7 +138,7 @@ def rates(camera: Camera, process: subprocess.Popen, one: list[bytes], seconds: 
         print("| {} | {:.1f} | {:.0f} | {:.0f} |".format(label, *camera.measure(clouds, seconds)))
         if viewer:
             camera.node.destroy_subscription(viewer)
-    print(f"\nResident memory: {megabytes(process):.0f} MB. Statuses: {dict(camera.statuses)}")
+    print(f"\nResident memory: {megabytes(process):.0f} MB")
 
     camera.set(mode="on_request", tracking=False)
     print("\n| The service, one object | Median, ms |\n| --- | --- |")
@@ -150,6 +150,7 @@ def rates(camera: Camera, process: subprocess.Popen, one: list[bytes], seconds: 
         request = GenerateGrasps.Request(cloud=cloud, timeout=60.0)
         times_ms = [camera.call(camera.service, request, stream) for _ in range(repeats)]
         print(f"| {label} | {np.median(times_ms):.0f} |")
+    print(f"\nResident memory: {megabytes(process):.0f} MB. Statuses: {dict(camera.statuses)}")
 
 
 def soak(camera: Camera, process: subprocess.Popen, minutes: float) -> None:
@@ -170,7 +171,10 @@ def soak(camera: Camera, process: subprocess.Popen, minutes: float) -> None:
         rows.append((part * minutes / 10, *figures, megabytes(process)))
         print("| {:g} | {:.1f} | {:.0f} | {:.0f} | {:.0f} |".format(*rows[-1]), flush=True)
     memory = [row[-1] for row in rows]
-    print(f"\nMemory varied by {max(memory) / min(memory) - 1:.1%}.")
+    rise, fall = max(memory) / memory[0] - 1, 1 - min(memory) / memory[0]
+    print(
+        f"\nFrom the first row, memory rose by at most {rise:.1%} and fell by at most {fall:.1%}."
+    )
     print(f"The camera sent {(camera.sent - sent) / (60 * minutes):.1f} clouds a second.")
     print(f"Statuses: {dict(camera.statuses)}")
 
