@@ -62,7 +62,7 @@ def main(
     robots: Path = ROOT.parent / "shared" / "data" / "robots",
     weights: Path | None = None,
     split: str = "test",
-    views: int = 3,
+    views: int = 2,
     neighbours: int = 0,
     side: str = "right",
     seed: int = 0,

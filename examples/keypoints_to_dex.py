@@ -35,6 +35,8 @@ class DexHand:
         solver.warm_start(wrist_pose[:3, 3], wxyz, self._side, is_mano_convention=True)
         for _ in range(REPEATS):
             values = solver.retarget(keypoints[solver.optimizer.target_link_human_indices])
+        # Its answers may lie a milliradian past a limit.
+        values = np.clip(values, *solver.optimizer.robot.joint_limits.T)
         base = np.eye(4)
         base[:3, :3], base[:3, 3] = Rotation.from_euler("XYZ", values[3:6]).as_matrix(), values[:3]
         return base, values[6:]

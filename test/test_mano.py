@@ -1,7 +1,6 @@
 """Reading MANO's files, and fitting MANO to grasps. A stand-in takes the licensed model's place."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -117,7 +116,7 @@ def test_the_fit_keeps_fingertips_and_contacts(folder, pipeline, side):
     assert np.linalg.norm(tips - result.keypoints[:, FINGERTIPS], axis=2).max() < 0.003
 
     for shape in result.shapes:
-        mine = replace(result, **result.take(result.object_ids == shape.id).grasp_arrays())
+        mine = result.take(result.object_ids == shape.id)
         local = transform_points(
             invert_pose(shape.input_from_object), skins[result.object_ids == shape.id]
         )

@@ -125,3 +125,10 @@ def test_a_bad_description_is_refused_with_its_cause(tmp_path, old, new, cause):
     fingertips.write_text(FINGERTIPS.replace(old, new, 1))
     with pytest.raises(InputError, match=cause):
         RobotHand.load(urdf, fingertips)
+
+
+def test_files_from_other_editors_read_the_same(tmp_path):
+    urdf, fingertips = write_toy_hand(tmp_path)
+    urdf.write_text("\n" + toy_urdf(), newline="\r\n")
+    fingertips.write_text(f"# My hand\n{FINGERTIPS}", "utf-16", newline="\r\n")
+    assert tip_links(RobotHand.load(urdf, fingertips)) == ["a3", "b3", "c3"]

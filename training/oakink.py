@@ -59,7 +59,7 @@ def split_of(object_id: str) -> str:
 
 def _sources(root: Path) -> list[Source]:
     root = root / "shape" if (root / "shape").is_dir() else root
-    folders = {}
+    folders: dict[str, Path] = {}
     for index, collection in reversed(COLLECTIONS.items()):
         path = root / "metaV2" / f"{index}.json"
         try:

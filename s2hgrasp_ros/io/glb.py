@@ -97,7 +97,7 @@ def save_glb(
         root["children"] = list(range(1, len(nodes)))
         document |= {"buffers": [{"byteLength": len(data)}], **tables}
     text = json.dumps(document, allow_nan=False).encode()
-    chunks = [(b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", data)]
+    chunks = [(b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", bytes(data))]
     body = b"".join(
         struct.pack("<I4s", len(chunk), kind) + chunk for kind, chunk in chunks if chunk
     )

@@ -66,7 +66,8 @@ def fit_mano(result: GraspResult, mano: Mano) -> ManoHands:
     rig, count = rig_of(mano), len(result.scores)
     if not count:
         sizes = (48,), (SHAPES,), (3,), (VERTICES, 3), (21, 3)
-        return ManoHands(*(np.empty((0, *size), np.float32) for size in sizes), faces=mano.faces)
+        arrays = [*(np.empty((0, *size), np.float32) for size in sizes), mano.faces]
+        return ManoHands(*arrays)
     surfaces = ((partial(_to_objects, result), 1.0), (partial(_to_supports, result), 3.0))
     gaps = [Gaps(s, bone_gaps_m(s, result.vertices, _DEFAULT_BONES), w) for s, w in surfaces]
     wrists, angles = match_hands(

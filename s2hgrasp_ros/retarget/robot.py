@@ -87,8 +87,8 @@ class RobotHand:
     def sphere_centres(self, bases: np.ndarray, values: np.ndarray) -> np.ndarray:
         """(N, S, 3)."""
         hand = self.kinematics
-        moves = [body_moves(hand, base, own) for base, own in zip(bases, values, strict=True)]
-        moves = np.reshape(moves, (len(bases), len(hand.parents), 3, 4))
+        posed = [body_moves(hand, base, own) for base, own in zip(bases, values, strict=True)]
+        moves = np.reshape(posed, (len(bases), len(hand.parents), 3, 4))
         each = np.repeat(moves, np.diff(hand.first_spheres), 1)
         return np.einsum("nsij,sj->nsi", each[..., :3], hand.spheres[:, :3]) + each[..., 3]
 
@@ -106,16 +106,15 @@ class RobotHand:
 
 def _measure(hand: Kinematics, values: np.ndarray) -> np.ndarray:
     """The deepest overlap of the hand's pairs in each posture."""
-    bases, targets = (
-        np.tile(np.eye(4), (len(values), 1, 1)),
-        np.zeros((len(values), len(hand.tips), 7)),
-    )
+    bases = np.tile(np.eye(4), (len(values), 1, 1))
+    targets = np.zeros((len(values), len(hand.tips), 7))
     return fit(hand, NOWHERE, bases, values, targets, (Stage(0, itself=1),)).gaps_m[:, SELF]
 
 
 def _without_built_in_overlaps(hand: Kinematics) -> Kinematics:
     """Bodies that overlap in nearly any posture are made so, and no fit could part them."""
-    values = np.random.default_rng(0).uniform(*hand.limits.T, (24, len(hand.limits)))
+    low, high = hand.limits.T
+    values = np.random.default_rng(0).uniform(low, high, (24, len(low)))
     shares = [
         (_measure(hand._replace(pairs=pair[None]), values) < -0.001).mean() for pair in hand.pairs
     ]
@@ -141,10 +140,8 @@ def _find_pinch(hand: Kinematics, fingers: list[Finger]) -> Pinch:
     axes = grip_axes(across, palm - centres)
     side = np.sign(np.median(axes[..., 2] @ row)) or 1.0
     bases = invert_pose(make_pose(axes, centres))
-    targets[:, 0, 0], targets[:, 1:, 0] = (
-        -PINCH_M / 2 - hand.pads[0, 3],
-        PINCH_M / 2 + hand.pads[1:, 3],
-    )
+    targets[:, 0, 0] = -PINCH_M / 2 - hand.pads[0, 3]
+    targets[:, 1:, 0] = PINCH_M / 2 + hand.pads[1:, 3]
     targets[:, 1:, 2] = side * (rows_m - rows_m[:2].mean())
     targets[:, 0, 3], targets[:, 1:, 3] = 1, -1
     stages = (
@@ -159,12 +156,12 @@ def _find_pinch(hand: Kinematics, fingers: list[Finger]) -> Pinch:
         raise InputError("its thumb cannot face its fingers; check which links are the fingertips")
 
     base = found.bases[best]
-    upright = grip_axes(np.eye(3)[0], transform_points(base, palm[None])[0])
-    # The palm keeps its place along the row of fingers, so only its lean about x is taken out.
-    upright = upright if len(fingers) == 2 else np.diag([1, *[np.sign(upright[1, 1])] * 2])
-    base = make_pose(upright.T, np.zeros(3)) @ base
+    if len(fingers) == 2:
+        # With no row of fingers, nothing has yet fixed the hand's roll about the grip.
+        upright = grip_axes(np.eye(3)[0], transform_points(base, palm[None])[0])
+        base = make_pose(upright.T, np.zeros(3)) @ base
     moves = body_moves(hand, base, found.values[best])
     inner = np.setdiff1d(np.flatnonzero(hand.bounds[:, 3]), hand.tips)
     centres = transform_points(moves[inner], hand.bounds[inner, None, :3])[:, 0]
     spheres = np.column_stack([centres, np.median(hand.bounds[inner, 4:], axis=1)])
-    return Pinch(found.values[best], base, side * np.sign(upright[2, 2] or 1) * rows_m, spheres)
+    return Pinch(found.values[best], base, side * rows_m, spheres)

@@ -198,6 +198,6 @@ def read_urdf(path: Path) -> Urdf:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES >> 20} MB")
-        return _read(ElementTree.parse(path).getroot(), path.resolve().parent)
+        return _read(ElementTree.fromstring(path.read_bytes().lstrip()), path.resolve().parent)
     except (OSError, ValueError, LookupError, ElementTree.ParseError) as error:
         raise InputError(f"{path}: not a usable URDF: {error}") from error

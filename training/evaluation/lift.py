@@ -42,7 +42,7 @@ class Lift:
 
 def simulated_urdf(path: Path) -> bytes:
     """Without what is only drawn. Bullet would give each link that has no inertia a kilogram."""
-    robot = ElementTree.parse(path).getroot()
+    robot = ElementTree.fromstring(path.read_bytes().lstrip())
     for link in robot.findall("link"):
         link[:] = [child for child in link if child.tag != "visual"]
         if link.find("inertial") is None:
