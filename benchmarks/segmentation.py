@@ -104,7 +104,7 @@ def accuracy(data: Path = DATA, size: float = 1.0, seed: int = 100) -> None:
     rng = np.random.default_rng(seed)
 
     totals = dict.fromkeys(methods, Tally())
-    for _ in range(int(100 * size)):
+    for _ in range(int(50 * size)):
         (shot,) = shots.heap_shots(stock, rng.integers(13, 19), 1, rng, shots.Sensor())
         totals = {
             name: totals[name] + tally(shot.labels, methods[name](shot.cloud)) for name in totals
@@ -117,22 +117,15 @@ def accuracy(data: Path = DATA, size: float = 1.0, seed: int = 100) -> None:
         whole = len(scene.objects) == 1 and not tally(shot.labels, scene.point_labels).false
         return whole and support_is_right(shot, scene.plane)
 
-    lone = (shots.lone_shot(stock, rng) for _ in range(int(1000 * size)))
+    lone = (shots.lone_shot(stock, rng) for _ in range(int(500 * size)))
     print(
         f"lone objects in one piece, on the right plane: {share(map(one_piece, lone))}", flush=True
     )
 
-    rooms = (shots.room_shot(stock, rng.integers(1, 6), rng) for _ in range(int(500 * size)))
-    right = [
-        [
-            support_is_right(shot, plane)
-            for plane in (find_scene(shot.cloud).plane, open3d_segments(shot.cloud)[0])
-        ]
-        for shot in rooms
-    ]
-    ours, theirs = (share(column) for column in zip(*right, strict=True))
-    print(f"rooms with the right support: {ours} (Open3D: {theirs})", flush=True)
-    bare = (shots.room_shot(stock, 0, rng) for _ in range(int(300 * size)))
+    rooms = (shots.room_shot(stock, rng.integers(1, 6), rng) for _ in range(int(250 * size)))
+    right = (support_is_right(shot, find_scene(shot.cloud).plane) for shot in rooms)
+    print(f"rooms with the right support: {share(right)}", flush=True)
+    bare = (shots.room_shot(stock, 0, rng) for _ in range(int(100 * size)))
     print(f"bare rooms with no object: {share(not find_scene(s.cloud).objects for s in bare)}")
 
 

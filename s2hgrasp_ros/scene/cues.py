@@ -12,6 +12,9 @@ from .patches import BORDER_COLUMNS, DEPTH, HIGH, TOP, WAYS, Patches
 
 GROUP_CUES, PAIR_CUES = 28, 46
 CUES = 2 * GROUP_CUES + PAIR_CUES
+SMALLERS_HEIGHT = GROUP_CUES + 8
+BORDER_LENGTH, TOP_STEP, HIDDEN_BETWEEN = 2 * GROUP_CUES, 2 * GROUP_CUES + 23, CUES - 4
+"""The cues that are also read by name."""
 SAMPLES = 6
 """A group's largest patches stand for its surface."""
 PROBES = 9

@@ -97,6 +97,8 @@ def _search(view: View, judge: Judge) -> Scene:
     hints, bare, most = view.hints, None, 0.0
     for tried, candidate in enumerate(candidates(view)):
         relief, patches = cut_patches(view, candidate)
+        if hints.plane is None and not relief.is_smooth:
+            continue
         sight = view.sight(relief.support)
         groups, count = group_patches(patches, sight, judge)
         likeliest = tried == 0 and candidate.prominence > 0.5

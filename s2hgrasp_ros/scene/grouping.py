@@ -4,16 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .cues import gather_cues
+from .cues import BORDER_LENGTH, HIDDEN_BETWEEN, SMALLERS_HEIGHT, TOP_STEP, gather_cues
 from .image import Sight
 from .kernel import kernel
 from .patches import AREA, Patches
 
-ROUND_LOGITS = (3.0, 2.2, 1.2, 0.4, 0.0, 0.0)
+ROUND_LOGITS = (3.0, 2.2, 1.2, 0.4, -0.4, -0.4)
 """How sure a merge must be in each round. Later rounds see larger groups, and so judge better."""
-APPENDAGE_SHARE, APPENDAGE_LOGIT = 0.2, 2.5
-"""In the last rounds, a group under this share of its neighbour needs up to this much less:
-a lug, cap or handle left over is a false object, and a hole in the true one."""
 
 Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From pairs of groups, their cues, and each patch's group: the logit that a pair is one object."""
@@ -32,13 +29,26 @@ def group_patches(patches: Patches, sight: Sight, judge: Judge) -> tuple[np.ndar
             pairs, cues = gather_cues(patches, groups, count, sight, near_too=number > 0)
             logits = judge(pairs, cues, groups) if len(pairs) else np.empty(0, np.float32)
         votes = logits
-        if least == 0:
-            larger, smaller = np.bincount(groups, patches.stats[:, AREA])[pairs.T]
-            slightness = np.maximum(1 - smaller / larger / APPENDAGE_SHARE, 0)
-            votes = logits + (APPENDAGE_LOGIT * slightness).astype(np.float32)
+        if least == ROUND_LOGITS[-1]:
+            votes = logits + _leniency(np.bincount(groups, patches.stats[:, AREA]), pairs, cues)
         merged, left = _merge(pairs, votes, np.argsort(-votes, kind="stable"), count, least)
         groups, changed, count = merged[groups], left < count, left
     return groups, count
+
+
+def _leniency(areas: np.ndarray, pairs: np.ndarray, cues: np.ndarray) -> np.ndarray:
+    """What the last rounds add to a logit where a wrong split is the likelier or costlier fault."""
+    larger, smaller = areas[pairs.T]
+    # A lug, cap or handle left over is a false object, and a hole in the true one.
+    slight = np.maximum(1 - 5 * smaller / larger, 0)
+    slight *= (cues[:, BORDER_LENGTH] > 0) & (cues[:, SMALLERS_HEIGHT] > 0.1)  # No ripple.
+    # The two ends of something that lies behind another object.
+    ends = (cues[:, BORDER_LENGTH] == 0) & (cues[:, HIDDEN_BETWEEN] > 0.5)
+    ends &= np.abs(cues[:, TOP_STEP]) < 0.25
+    # Away from a heap, a few small parts are more often one product than several.
+    sizeable = areas[areas > 0.013**2]
+    few = len(sizeable) <= 3 and sizeable.sum() < 0.15**2
+    return (3 * slight + 2 * ends + 1.5 * few).astype(np.float32)
 
 
 @kernel

@@ -103,9 +103,12 @@ def _choose(
     noise_m = np.maximum(stats[:, col.NOISE] / cells, rough_m)
     clear = found.centres[:, 2] > np.maximum(THINNEST_M, 0.001 + noise_m * (2.9 + 8 / side))
     large = (np.maximum(found.length_m, top_m - bottom_m) > SMALLEST_M) & (area > 0.012**2)
+    large &= (cells >= 20) | (top_m > 0.02)
     # A scrap beside something much larger is a part of it, or its flying pixels.
     beside = ((found.gap_m < 0.04) & (cells > 6 * cells[:, None]) & clear).any(1)
     scrap = beside & ((area < 0.02**2) | (cells < 25) | ((top_m < 0.012) & (area < 0.04**2)))
+    dwarfed = ((found.gap_m < 0.015) & (cells > 12 * cells[:, None])).any(1)
+    scrap |= dwarfed & (area < 0.035**2) & (top_m - bottom_m < 0.02)
     sliver = (stats[:, col.FRAME] > 0.7 * side) & (cells < 300)
 
     # A low thing well on the table may touch furniture, or an arm, and still be an object.

@@ -75,6 +75,15 @@ class Relief:
             support, kinds, height_m, noise_m, cells, points, outside_m[near], flat_points
         )
 
+    @property
+    def is_smooth(self) -> bool:
+        """False for the near side of a cloud of noise, which is flat only on average."""
+        x, y, z = self.flat_points
+        if not len(z):
+            return False
+        range_m = np.sqrt(x * x + y * y + self.support.sensor_height_m**2).mean()
+        return bool(z.std() < 2 * tolerance_m(np.float32(range_m)))
+
 
 def _median(values: np.ndarray) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
