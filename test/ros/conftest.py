@@ -27,6 +27,8 @@ def ros():
             "ROS_DOMAIN_ID": str(30 + os.getpid() % 40),
             "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
             "ROS_STATIC_PEERS": "",
+            # Humble always checks each field's type; later releases only when asked.
+            "ROS_PYTHON_CHECK_FIELDS": "1",
         }
         if os.getenv("ROS_DISTRO") == "humble":
             private["ROS_LOCALHOST_ONLY"] = "1"
