@@ -17,7 +17,7 @@ def lift_scores(
     human_scores: np.ndarray,
     departures: np.ndarray,
 ) -> np.ndarray:
-    """(N,) from 0 to 1. The weights are rounded from a logistic fit to simulated lifts."""
+    """(N,) from 0 to 1. The weights are chosen, guided by a logistic fit to simulated lifts."""
     grips, pads, normals = gripping(hands), hands.pads[..., :3], hands.contacts[..., 3:6]
     fingers = grips[:, 1:].sum(1)
     shares = grips[:, 1:] / np.maximum(fingers, 1)[:, None]
