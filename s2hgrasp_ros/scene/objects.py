@@ -103,7 +103,8 @@ def _choose(
     noise_m = np.maximum(stats[:, col.NOISE] / cells, rough_m)
     clear = found.centres[:, 2] > np.maximum(THINNEST_M, 0.001 + noise_m * (2.9 + 8 / side))
     large = (np.maximum(found.length_m, top_m - bottom_m) > SMALLEST_M) & (area > 0.012**2)
-    large &= (cells >= 20) | (top_m > 0.02)
+    # Of a few cells, only a compact lump is more than ripples or a string of flying pixels.
+    large &= (cells >= 20) | ((top_m > 0.02) & (found.length_m < 3 * np.sqrt(area)))
     # A scrap beside something much larger is a part of it, or its flying pixels.
     beside = ((found.gap_m < 0.04) & (cells > 6 * cells[:, None]) & clear).any(1)
     scrap = beside & ((area < 0.02**2) | (cells < 25) | ((top_m < 0.012) & (area < 0.04**2)))
