@@ -100,7 +100,7 @@ def corrupt_depth(
     shape = depth_m.shape
     rows, columns = (
         np.clip(np.rint(at + noise.jitter_px * _blobs(shape, 2, rng)), 0, n - 1).astype(np.intp)
-        for at, n in zip(np.indices(shape, sparse=True), shape, strict=True)
+        for at, n in ((np.arange(shape[0])[:, None], shape[0]), (np.arange(shape[1]), shape[1]))
     )
     true = _distort(np.minimum(depth_m, NOTHING_M).astype(np.float32), noise, rng)
     depth = true[rows, columns]

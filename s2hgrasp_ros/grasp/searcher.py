@@ -91,8 +91,8 @@ class Searcher:
             seen, rows, request.rng.standard_normal(shape, np.float32), sampling.eta
         )
         proposals = self._each(
-            lambda search, *samples: refine(
-                search.site, request.scene, *samples, request.options, search.faults
+            lambda search, poses, joints: refine(
+                search.site, request.scene, poses, joints, request.options, search.faults
             ),
             searches,
             wrists,

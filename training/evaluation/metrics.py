@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import open3d
@@ -24,7 +24,7 @@ class Solid:
 
     def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
         self.bounds = np.array([vertices.min(0), vertices.max(0)])
-        self._scene: Any = open3d.t.geometry.RaycastingScene(nthreads=1)
+        self._scene = cast(Any, open3d.t.geometry.RaycastingScene(nthreads=1))  # it takes arrays
         self._scene.add_triangles(np.array(vertices, np.float32), np.array(faces, np.uint32))
         a, b, c = vertices[faces].swapaxes(0, 1)
         self._leaving = np.sign(np.cross(b - a, c - a) @ _RAY)

@@ -141,7 +141,7 @@ def cup(rng: Generator) -> Manifold:
     u = rng.uniform
     radius = u(2.4, 5.2)
     height, base = radius * u(1.5, 3.6), u(0.62, 1)
-    knots = [[base, 0], [(base + 1) / 2 * u(0.97, 1.1), 0.5], [1, 1]] * np.array([radius, height])
+    knots = np.array([[base, 0], [(base + 1) / 2 * u(0.97, 1.1), 0.5], [1, 1]]) * (radius, height)
     return vessel(curve(knots, 5), u(0.18, 0.45))
 
 
@@ -197,7 +197,7 @@ def tool(rng: Generator) -> Manifold:
 def utensil(rng: Generator) -> Manifold:
     u = rng.uniform
     length, width, rise = u(10, 21), u(1.3, 4), u(0.3, 3)
-    path = [[0, 0, 0], [-0.3 * length, 0, rise], [-length, 0, rise * u(0.3, 1.3)]]
+    path = np.array([[0, 0, 0], [-0.3 * length, 0, rise], [-length, 0, rise * u(0.3, 1.3)]])
     handle = sweep(curve(path, 5), (0.5, u(0.5, 1.2), u(0.2, 0.8)))
     if rng.random() < 0.5:
         return handle + block((width * 2.6, width * 2, 0.35), (width * 1.2, 0, 0))

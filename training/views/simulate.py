@@ -41,7 +41,7 @@ def simulate_view(
     placed = place(item, rng)
     objects = [placed]
     if rng.random() < 0.22:
-        neighbour = neighbours[rng.integers(len(neighbours))]
+        neighbour = neighbours[int(rng.integers(len(neighbours)))]
         objects.append(
             place_beside(neighbour, objects, rng.normal(0, 1.1), rng.uniform(0, 0.05), rng)
         )
