@@ -101,7 +101,8 @@ class _Stage:
             )
             for row in leading_hands(result, len(set(result.object_ids.tolist()))).tolist()
         }
-        self._others = sample[labels < 0] if len(outline) else sample[labels <= 0]
+        on_table = np.abs(sample[:, 2]) < 0.01
+        self._others = sample[(labels < 0) & ~on_table if len(outline) else labels <= 0]
         # With no object, most of what was seen is in view, to show why.
         reach = np.linalg.norm(sample, axis=1)
         self._most = sample[reach <= np.quantile(reach, 0.8)]

@@ -1,6 +1,7 @@
 """The retargeting node behind a real grasp node, and MANO in the grasp node's answers."""
 
 import numpy as np
+import pytest
 from rig import START_PATIENCE_S, cloud_message, header, started, status, xyz
 from s2hgrasp.msg import GraspScene, RobotGraspArray
 from samples import bottle, pack, place_of
@@ -13,6 +14,7 @@ from s2hgrasp_ros.node.process import running
 
 
 def test_robot_grasps_follow_the_grasp_node(rig, tmp_path):
+    pytest.importorskip("trimesh", reason="needs the retarget extra")
     urdf, fingertips = write_toy_hand(tmp_path)
     options = f"-r __ns:={rig.namespace} -p robot:={urdf} -p fingertips:={fingertips}".split()
     answers = rig.listen(RobotGraspArray, "s2hgrasp_retarget/grasps")
