@@ -50,7 +50,7 @@ def read_pcd(path: Path) -> tuple[np.ndarray, np.ndarray]:
         require_size(count)
         points = readers[encoding](stream, record, count)
         if encoding == "ascii" and stream.read(1024).strip(b" \t\r\n\0\x1a"):
-            raise InputError(f"the file holds more than the {count:,} points that its header states")
+            raise InputError(f"the file holds more than the {count:,} points in its header")
     position = np.array(header.get("VIEWPOINT", ["0"] * 3)[:3], float)
     return points.reshape(height, width, 3) if min(height, width) > 1 else points, position
 
