@@ -158,8 +158,7 @@ def test_evaluate_reports_and_takes_ratings(data, tmp_path):
     )
 
 
-def test_the_ranker_learns_true_chances(monkeypatch):
-    monkeypatch.setattr("s2hgrasp_ros.training.learn.calibrate.STEPS", 300)
+def test_the_ranker_learns_true_chances():
     torch.manual_seed(0)
     bones, hands = torch.zeros(6000, 16, 18), torch.zeros(6000, 20)
     hands[:, 0] = torch.randn(6000)

@@ -34,7 +34,7 @@ def describe(
     box, (centre, bulk) = site.view.box, _bulk(site)
     nodes = np.rint((hands.centres - box.origin_m) / box.cell_m).clip(0, np.array(GRID) - 1)
     nodes = (nodes @ _STRIDES).astype(np.intp)
-    gaps, errors = hands.gaps[:, OBJECT, :, 0], site.errors_m.take(nodes)
+    gaps, errors = hands.gaps[:, OBJECT, :, 0], site.completion.errors_m.take(nodes)
     # The errors are Laplace, so this is about the chance that a sphere is 4 mm too deep.
     risks = np.exp(-(gaps + 0.004).clip(0) / errors)
     unseen = (np.sqrt(site.view.offsets[3].take(nodes)) - RADII).clip(-0.01, 0.02)

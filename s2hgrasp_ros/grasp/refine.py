@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from ..geometry import unit
+from ..model.config import CATEGORIES
 from ..scene import Scene
 from .approach import plan_approaches
 from .clearance import FOREARM_RADII, clear_of, count_inside, forearm_centres
@@ -18,8 +19,7 @@ from .gaps import SUPPORT
 from .options import GraspOptions
 from .site import SUPPORT_PLANE, Site
 
-# How far the pads press in. A flat thing is held by fingertips alone, and needs more.
-PRESS_M, FLAT_PRESS_M, FLAT_M = 0.0002, 0.0008, 0.03
+PRESS_M, FLAT_PRESS_M, BOX_PRESS_M, FLAT_M = 0.0002, 0.0008, 0.0013, 0.03
 DEEPEST_M = 0.003
 # Samples start this much more open than they are, and may close this much further.
 _OPENING_RAD = np.tile(np.radians([0, 10, 10, 6]), 5)
@@ -52,6 +52,13 @@ class Proposals:
         return Proposals(*(np.concatenate([getattr(part, n) for part in parts]) for n in names))
 
 
+def _press_m(site: Site) -> float:
+    """How far the pads sink in. Fingers cage a round thing; a flat one or a box can slide out."""
+    press_m = FLAT_PRESS_M if site.view.points[:, 2].max() < FLAT_M else PRESS_M
+    boxy = float(site.completion.categories[CATEGORIES.index("box")])
+    return press_m + boxy * (BOX_PRESS_M - press_m)
+
+
 def refine(
     site: Site,
     scene: Scene,
@@ -61,9 +68,8 @@ def refine(
     faults: Counter[str],
 ) -> Proposals:
     """Each sample that is dropped is counted in `faults`, under its first fault."""
-    press_m = FLAT_PRESS_M if site.view.points[:, 2].max() < FLAT_M else PRESS_M
     opened, closed = angles - _OPENING_RAD, angles + _CLOSING_RAD
-    hands = fit_hands(site.world, wrist_poses, opened, closed, press_m=press_m)
+    hands = fit_hands(site.world, wrist_poses, opened, closed, press_m=_press_m(site))
     contacts, least = find_contacts(hands), hands.least_gaps_m()
     forearms = forearm_centres(hands.wrist_poses)
     down = -scene.plane[:3] if options.approach_direction is None else options.approach_direction

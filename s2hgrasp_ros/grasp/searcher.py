@@ -71,9 +71,9 @@ class Searcher:
             ),
             strict=True,
         )
-        seen, distances, errors = self.runner.perceive(views)
+        seen, completions = self.runner.perceive(views)
         others = [obstacle_points(scene)] * len(things)
-        sites = self._each(self.site, things, frames, views, distances, errors, others)
+        sites = self._each(self.site, things, frames, views, completions, others)
         return seen, [Search(site, request.options.min_score) for site in sites]
 
     def _round(

@@ -7,7 +7,7 @@ import numpy as np
 from ..compiled import kernel
 from ..field import DistanceField
 from ..geometry import invert_pose
-from ..model.view import FARTHEST_M, ObjectView
+from ..model.view import FARTHEST_M, Completion, ObjectView
 from ..nearest import nearest_offsets
 from ..scene import TABLE, Scene, SceneObject
 from .clearance import TABLE_BAND_M
@@ -26,8 +26,8 @@ class Site:
     """A reflection for the left hand, so that all the rest can treat it as a right hand."""
     view: ObjectView
     shape: DistanceField
-    errors_m: np.ndarray
-    """The expected error at each node of `shape`."""
+    """The completion, joined with the seen points."""
+    completion: Completion
     noise_m: float
     """How far the seen points scatter about the completed surface."""
     obstacles: np.ndarray
@@ -49,11 +49,10 @@ def make_site(
     thing: SceneObject,
     input_from_object: np.ndarray,
     view: ObjectView,
-    distances_m: np.ndarray,
-    errors_m: np.ndarray,
+    completion: Completion,
     others: tuple[np.ndarray, np.ndarray],
 ) -> Site:
-    box = view.box
+    box, distances_m = view.box, completion.distances_m
     residuals = DistanceField(distances_m, box.origin_m, box.cell_m).sample(view.points[::4])[0]
     noise = float(np.abs(residuals).mean())
     # No surface that was seen may be missing from the completion.
@@ -64,7 +63,7 @@ def make_site(
     obstacles = _nearby(*others, thing.id, invert_pose(input_from_object), reach)
     world = surroundings(shape, SUPPORT_PLANE, obstacle_field(obstacles, box.size_m))
     trust = object_trust(thing, view, shape)
-    return Site(thing, input_from_object, view, shape, errors_m, noise, obstacles, world, trust)
+    return Site(thing, input_from_object, view, shape, completion, noise, obstacles, world, trust)
 
 
 def obstacle_field(obstacles: np.ndarray, box_size_m: np.ndarray) -> DistanceField | None:

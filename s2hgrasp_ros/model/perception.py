@@ -83,7 +83,7 @@ class ShapePerception(nn.Module):
 
 
 class CategoryPerception(nn.Linear):
-    """GCP: the object's category. It shapes the tokens in training, and is not run afterwards."""
+    """GCP: the logits of the object's category."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config.width, len(CATEGORIES))

@@ -8,7 +8,7 @@ import torch
 from ..geometry import make_pose
 from .network import Perception, S2HGrasp, has_fast_bfloat16
 from .ranker import Ranker
-from .view import ObjectView
+from .view import Completion, ObjectView
 
 
 class Runner:
@@ -21,12 +21,16 @@ class Runner:
                 weight.data = weight.data.bfloat16()
 
     @torch.inference_mode()
-    def perceive(self, views: Sequence[ObjectView]) -> tuple[Perception, np.ndarray, np.ndarray]:
-        """What sampling needs, then each view's completed distances and their errors."""
+    def perceive(self, views: Sequence[ObjectView]) -> tuple[Perception, list[Completion]]:
+        """What sampling needs, and each view's completion."""
         voxels = torch.from_numpy(np.stack([view.voxels() for view in views]))
         context = torch.from_numpy(np.stack([view.context() for view in views]))
         seen = self._network.perceive(voxels.to(self.device), context.to(self.device))
-        return seen, seen.distances_m.cpu().numpy(), seen.log_errors.exp().cpu().numpy()
+        categories = self._network.category(seen.tokens).float().softmax(1)
+        parts = (
+            part.cpu().numpy() for part in (seen.distances_m, seen.log_errors.exp(), categories)
+        )
+        return seen, list(map(Completion, *parts))
 
     @torch.inference_mode()
     def sample(

@@ -74,6 +74,17 @@ class ObjectView:
         return np.concatenate([self.box.size_m, self.box.sensor]).astype(np.float32)
 
 
+@dataclass(frozen=True)
+class Completion:
+    """What the network makes of a view."""
+
+    distances_m: np.ndarray
+    errors_m: np.ndarray
+    """The expected error of the distance at each node."""
+    categories: np.ndarray
+    """The chance of each of `CATEGORIES`."""
+
+
 def view_object(
     points: np.ndarray,
     others: np.ndarray,

@@ -1,12 +1,13 @@
 """The search with its completion replaced by the truth: what a perfect one would be worth."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from s2hgrasp_ros.geometry import invert_pose
 from s2hgrasp_ros.grasp.searcher import Searcher
-from s2hgrasp_ros.grasp.site import Site
-from s2hgrasp_ros.model.view import ObjectView
-from s2hgrasp_ros.scene import SceneObject
+from s2hgrasp_ros.grasp.site import Site, make_site
 
 from ..dataset import LabelledObject
 from ..objects.distance import distances_in_box, mesh_field
@@ -21,16 +22,8 @@ class TrueShapeSearcher(Searcher):
         self._field = mesh_field(item.vertices, item.faces)
         self._mesh_from_camera = invert_pose(frame.table_from_mesh) @ frame.table_from_camera
 
-    def site(  # type: ignore[override]
-        self,
-        thing: SceneObject,
-        input_from_object: np.ndarray,
-        view: ObjectView,
-        distances_m: np.ndarray,
-        errors_m: np.ndarray,
-        others: tuple[np.ndarray, np.ndarray],
-    ) -> Site:
+    def site(self, *arguments: Any) -> Site:  # type: ignore[override]
+        thing, input_from_object, view, guess, others = arguments
         true = distances_in_box(self._field, self._mesh_from_camera @ input_from_object, view.box)
-        return super().site(
-            thing, input_from_object, view, true, np.full_like(errors_m, TRUE_ERROR_M), others
-        )
+        truth = replace(guess, distances_m=true, errors_m=np.full_like(true, TRUE_ERROR_M))
+        return make_site(thing, input_from_object, view, truth, others)

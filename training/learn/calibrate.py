@@ -27,7 +27,9 @@ from ..parallel import run_jobs
 
 FORMAT, FORMAT_VERSION = "s2hgrasp judged hands", 1
 UNKNOWN = -1.0
-BATCH, STEPS, FEWEST_DROPS = 256, 2500, 200
+BATCH, FEWEST_DROPS = 256, 200
+PASSES = 12
+"""Over the simulated hands. With more, the ranker learns them by heart."""
 
 
 def judge_hands(config: Config, weights: Path, item: LabelledObject) -> dict[str, np.ndarray]:
@@ -80,16 +82,17 @@ def _loss(logits: Tensor, outcomes: Tensor) -> Tensor:
 
 
 def _stack(parts: Sequence[dict[str, np.ndarray]]) -> list[Tensor]:
-    names = ("bones", "hands", "outcomes")
+    names = ("bones", "hands", "outcomes", "depths_m")
     return [torch.from_numpy(np.concatenate([part[name] for part in parts])) for name in names]
 
 
 def fit_ranker(bones: Tensor, hands: Tensor, outcomes: Tensor) -> Ranker:
     ranker = Ranker()
     optimiser = torch.optim.AdamW(ranker.parameters(), weight_decay=0.3)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, STEPS)
     dropped = (outcomes[:, 1] != UNKNOWN).nonzero()[:, 0]
-    for _ in range(STEPS):
+    steps = PASSES * len(dropped) // (BATCH // 4)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, steps)
+    for _ in range(steps):
         rows = torch.cat(
             [
                 torch.randint(len(hands), (BATCH,)),
@@ -111,7 +114,7 @@ def fit_ranker(bones: Tensor, hands: Tensor, outcomes: Tensor) -> Ranker:
 
 
 def _rescale(ranker: Ranker, bones: Tensor, hands: Tensor, outcomes: Tensor) -> None:
-    """Platt scaling on hands that the ranker was not fitted to, folded into its last layer."""
+    """Platt scaling, folded into the last layer. It is best done on held-out scans."""
     logits = ranker(bones, hands).detach()
     gain, shift = torch.ones(2, requires_grad=True), torch.zeros(2, requires_grad=True)
     optimiser = torch.optim.Adam([gain, shift], 0.02)
@@ -139,8 +142,10 @@ def calibrate_ranker(config: Config, workers: int | None) -> Path:
             "the weights keep the one that they have"
         )
     torch.manual_seed(config.seed)
-    ranker = fit_ranker(*_stack(fitting))
-    if scans := [part for item, part in parts if item.scanned]:
-        _rescale(ranker, *_stack(scans))
+    bones, hands, outcomes, depths_m = _stack(fitting)
+    # A near miss counts in part, so the ranker prefers hands that sink in less.
+    outcomes[:, 0] *= torch.sigmoid((0.004 - depths_m) / 0.0008)
+    ranker = fit_ranker(bones, hands, outcomes)
+    _rescale(ranker, *_stack([part for item, part in parts if item.scanned] or fitting)[:3])
     save_weights(weights, network, ranker)
     return weights
