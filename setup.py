@@ -8,5 +8,5 @@ setup(
         *(f"s2hgrasp_ros.{name}" for name in find_packages(include=["training", "training.*"])),
     ],
     package_dir={"s2hgrasp_ros": "s2hgrasp_ros", "s2hgrasp_ros.training": "training"},
-    package_data={"s2hgrasp_ros": ["assets/*", "py.typed"], "s2hgrasp_ros.training": ["*.html"]},
+    package_data={"": ["assets/*", "*.html", "*.safetensors", "py.typed"]},
 )
