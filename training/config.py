@@ -66,7 +66,7 @@ class TrainConfig:
 
 @dataclass(frozen=True)
 class RankerConfig:
-    objects: int = 300
+    objects: int = 350
     """The validation objects, then training objects."""
     views: int = 5
     """For each object; a scan gets twice as many."""

@@ -81,7 +81,7 @@ def refine(
     stray_m = DEEPEST_M + 0.001 + 2 * site.noise_m
     in_cone = " within the given cone" if options.approach_angle_rad < np.pi else ""
     # A flat thing is pinched at its upper edges, whose normals lean together.
-    opposed = contacts.opposition(0.004) > np.where(contacts.centre()[:, 2] < 0.015, -0.2, 0.25)
+    opposed = contacts.opposition(0.004) > np.where(contacts.centre()[:, 2] < 0.015, -0.2, 0.5)
     checks = {
         "it is too large or too flat for the fingers to oppose": opposed,
         "no hand fits around it": (least[:, 0] > -DEEPEST_M)
