@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import trimesh
-from s2hgrasp_ros.training.evaluation.metrics import Judge
+from s2hgrasp_ros.training.evaluation.metrics import Judge, Solid
 from s2hgrasp_ros.training.evaluation.summary import mean_with_interval
 
 ON_TABLE = trimesh.transformations.translation_matrix((0, 0, 0.05))
@@ -72,3 +72,13 @@ def test_repeating_the_views_of_an_object_does_not_narrow_the_interval():
     )
     assert once == pytest.approx(repeated)
     assert (once["low"], once["mean"], once["high"]) == pytest.approx((0.32, 0.5, 0.68), abs=0.04)
+
+
+def test_no_point_outside_a_solid_is_taken_for_inside():
+    ball = trimesh.creation.icosphere(4, 0.03)
+    points = np.random.default_rng(0).uniform(-0.06, 0.06, (200_000, 3))
+    radii, inside = (
+        np.linalg.norm(points, axis=1),
+        Solid(ball.vertices, ball.faces).contains(points),
+    )
+    assert not inside[radii > 0.03].any() and inside[radii < 0.0299].mean() > 0.9999

@@ -76,13 +76,15 @@ def test_poses_rebuild_the_mesh_on_either_side(bottle):
 
 def test_contacts_and_the_completed_shape_lie_on_the_true_object(bottle):
     true = Solid(*demo_meshes()["bottle"])
-    for points in (bottle.contact_points[bottle.contact_mask], bottle.shapes[0].surface_points()):
-        assert (
-            np.percentile(
-                np.abs(true.signed_distances(transform_points(TABLE_FROM_CAMERA, points))), 85
-            )
-            < 0.003
-        )
+
+    def errors_m(points):
+        return np.abs(true.signed_distances(transform_points(TABLE_FROM_CAMERA, points)))
+
+    surface = bottle.shapes[0].surface_points()
+    seen = KDTree(bottle.scene_points[bottle.scene_labels == 1]).query(surface)[0] < 0.004
+    assert np.percentile(errors_m(surface[seen]), 85) < 0.0015
+    assert (~seen).mean() > 0.4 and errors_m(surface[~seen]).mean() < 0.005
+    assert errors_m(bottle.contact_points[bottle.contact_mask]).mean() < 0.0015
 
 
 def test_the_open_hand_travels_to_the_grasp_without_touching(bottle):

@@ -16,7 +16,7 @@ from .physics import HELD_M, SIX_WAYS, DropTest
 VOXEL_M, SAMPLE_M = 0.005, 0.002
 DEEPEST_M, CONTACT_M, GRIP_M = 0.005, 0.005, 0.003
 OPPOSED_RAD = np.radians(110)
-_RAY = np.array([0.3127, 0.5413, 0.7805])
+_RAYS = np.array([[0.3127, 0.5413, 0.7805], [-0.6831, 0.2357, -0.6912]])
 
 
 class Solid:
@@ -27,15 +27,18 @@ class Solid:
         self._scene = cast(Any, open3d.t.geometry.RaycastingScene(nthreads=1))  # it takes arrays
         self._scene.add_triangles(np.array(vertices, np.float32), np.array(faces, np.uint32))
         a, b, c = vertices[faces].swapaxes(0, 1)
-        self._leaving = np.sign(np.cross(b - a, c - a) @ _RAY)
+        self._normals = np.cross(b - a, c - a)
 
     def contains(self, points: np.ndarray) -> np.ndarray:
-        if not len(points):
-            return np.zeros(0, bool)
-        rays = np.hstack([points, np.broadcast_to(_RAY, points.shape)]).astype(np.float32)
-        hits = self._scene.list_intersections(rays, nthreads=1)
-        crossings = self._leaving[hits["primitive_ids"].numpy()]
-        return np.bincount(hits["ray_ids"].numpy(), crossings, len(points)) > 0
+        """Two rays must agree: one that grazes an edge can miscount its crossings."""
+        inside = np.ones(len(points), bool)
+        for ray in _RAYS:
+            if count := inside.sum():
+                rays = np.hstack([points[inside], np.tile(ray, (count, 1))]).astype(np.float32)
+                hits = self._scene.list_intersections(rays, nthreads=1)
+                leaving = np.sign(self._normals[hits["primitive_ids"].numpy()] @ ray)
+                inside[inside] = np.bincount(hits["ray_ids"].numpy(), leaving, count) > 0
+        return inside
 
     def signed_distances(self, points: np.ndarray) -> np.ndarray:
         if not len(points):
