@@ -10,7 +10,7 @@ from ..scene import TABLE, Scene, SceneObject
 
 CUT_FACTOR, COVERED_FACTOR, FLOATING_FACTOR, HIDDEN_FACTOR = 0.7, 0.5, 0.3, 0.4
 ENOUGH_POINTS = 150
-GROUNDED_M = 0.015
+GROUNDED_M, THICKEST_M = 0.015, 0.1
 _CUBE = np.ones((3, 3, 3), bool)
 
 
@@ -37,8 +37,9 @@ def hand_trust(
     if scene.sight is None:
         return np.ones(len(centres))
     points = transform_points(input_from_object, centres[:, ::2]).reshape(-1, 3).astype(np.float32)
-    in_front = scene.sight.labels_toward(points)
-    hidden = (
-        (scene.sight.clearance_m(points) < -0.01) & (in_front != object_id) & (in_front != TABLE)
-    )
-    return 1 - (1 - HIDDEN_FACTOR) * hidden.reshape(len(centres), -1).mean(1)
+    in_front = scene.sight.labels_toward(points).reshape(len(centres), -1)
+    behind_m = -scene.sight.clearance_m(points).reshape(in_front.shape)
+    hidden = (behind_m > 0.01) & (in_front != object_id) & (in_front != TABLE)
+    # Just behind another object lies its own hidden side, where even one fingertip is too many.
+    risky = (behind_m > 0) & (behind_m < THICKEST_M) & (in_front != object_id) & (in_front > TABLE)
+    return 1 - (1 - HIDDEN_FACTOR) * np.minimum(hidden.mean(1) + risky.sum(1) / 4, 1)

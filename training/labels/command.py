@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from s2hgrasp_ros.files import save_arrays
+from s2hgrasp_ros.grasp.variety import distinct_order
 from s2hgrasp_ros.hand.model import HAND_NAME, default_hand
 from s2hgrasp_ros.hand.posing import axis_angles, pose_hands
 
 from ..config import LabelConfig
 from ..objects.meshes import load_mesh
-from .labeller import label_mesh
+from .labeller import APART_M, label_mesh
 
 FORMAT, FORMAT_VERSION = "s2hgrasp labels", 1
 
@@ -19,11 +20,20 @@ def label_file(path: Path, out: Path, grasps: int, metres_per_unit: float | None
     """Returns how many grasps were written."""
     mesh = load_mesh(path, metres_per_unit)
     config = LabelConfig(
-        grasps, fits_per_grasp=30, least_fits=600, simulate="all", simulations_per_grasp=12
+        grasps + grasps // 2,
+        fits_per_grasp=30,
+        least_fits=600,
+        simulate="all",
+        simulations_per_grasp=12,
     )
     labels = label_mesh(mesh, config, np.random.default_rng(seed))
-    object_poses = labels.table_from_mesh[labels.pose_of_grasp[:grasps]]
-    wrists, angles = object_poses @ labels.mesh_from_wrist[:grasps], labels.angles[:grasps]
+    object_poses = labels.table_from_mesh[labels.pose_of_grasp]
+    # Hands of different resting poses can still be alike, on the object or on the table.
+    rows = np.arange(len(object_poses))
+    for wrists in (labels.mesh_from_wrist, object_poses @ labels.mesh_from_wrist):
+        rows = rows[distinct_order(pose_hands(wrists[rows], labels.angles[rows])[1], APART_M)]
+    rows = rows[:grasps]
+    object_poses, wrists, angles = object_poses[rows], wrists[rows], labels.angles[rows]
     vertices, keypoints = pose_hands(wrists, angles)
     arrays = {
         "hand_model": HAND_NAME,
