@@ -13,7 +13,7 @@ from s2hgrasp_ros.hand.model import LIMITS_RAD
 from s2hgrasp_ros.model import runner
 from s2hgrasp_ros.render.demo import CAMERA, CAMERA_FROM_TABLE, demo_cloud, demo_meshes
 from s2hgrasp_ros.render.meshes import join_meshes
-from s2hgrasp_ros.render.raster import rasterise
+from s2hgrasp_ros.render.raster import Pinhole, rasterise
 from s2hgrasp_ros.scene import find_scene
 
 TABLE_FROM_CAMERA = invert_pose(CAMERA_FROM_TABLE)
@@ -122,6 +122,18 @@ def test_no_axis_or_point_order_is_assumed(pipeline):
     )
     hand = transform_points(TABLE_FROM_CAMERA @ turn.T, pipeline(cloud).vertices[0])
     assert abs(Solid(*demo_meshes()["mug"]).signed_distances(hand).min()) < 0.005
+
+
+@pytest.mark.parametrize("zoom", [2, 3.125])
+def test_a_dense_cloud_gives_an_object_no_stray_points_from_behind_it(pipeline, zoom):
+    camera = Pinhole(
+        int(640 * zoom), int(480 * zoom), zoom * CAMERA.fx, zoom * CAMERA.fy, 320 * zoom, 240 * zoom
+    )
+    for name, mesh in demo_meshes().items():
+        scene = find_scene(demo_cloud([name], camera))
+        points = transform_points(TABLE_FROM_CAMERA, scene.objects[0].points)
+        assert Solid(*mesh).signed_distances(points).max() < 0.03
+        assert pipeline.grasp(scene).scores[0] > 0.8
 
 
 def test_hands_keep_out_of_the_table_and_of_everything_seen_around_them(pipeline):

@@ -73,6 +73,11 @@ def _label(
     for i in range(len(points)):
         cell = np.uint32(labels[i])
         label = sure[cell]
+        if label > TABLE:
+            # Of a large cloud only a sample was binned, and it can miss a cell's second surface.
+            x, y, z = points[i, 0] - sensor[0], points[i, 1] - sensor[1], points[i, 2] - sensor[2]
+            excess = abs(np.sqrt(x * x + y * y + z * z) / image[cell, 3] - 1)
+            label = _DOUBTFUL if excess > 0.025 + 5 * cell_rad else label
         if label == _DOUBTFUL:
             # The point goes with the nearest of its own and the next cells, if any is near.
             label = OTHER
