@@ -36,10 +36,10 @@ def hand_trust(
     """(G,) lower the more of a hand lies in space that something else hides."""
     if scene.sight is None:
         return np.ones(len(centres))
-    points = transform_points(input_from_object, centres).reshape(-1, 3).astype(np.float32)
+    points = transform_points(input_from_object, centres[:, ::2]).reshape(-1, 3).astype(np.float32)
     in_front = scene.sight.labels_toward(points).reshape(len(centres), -1)
     behind_m = -scene.sight.clearance_m(points).reshape(in_front.shape)
     hidden = (behind_m > 0.01) & (in_front != object_id) & (in_front != TABLE)
     # Just behind another object lies its own hidden side, where even one fingertip is too many.
     risky = (behind_m > 0) & (behind_m < THICKEST_M) & (in_front != object_id) & (in_front > TABLE)
-    return 1 - (1 - HIDDEN_FACTOR) * np.minimum(hidden.mean(1) + risky.sum(1) / 3, 1)
+    return 1 - (1 - HIDDEN_FACTOR) * np.minimum(hidden.mean(1) + risky.sum(1) / 4, 1)
