@@ -28,6 +28,7 @@ ARGUMENTS = {
     "side": "right or left",
     "mode": "streaming or on_request",
     "device": "cpu or cuda",
+    "weights": "A checkpoint, in place of the shipped one",
     "autostart": "false waits for lifecycle transitions",
     "use_sim_time": "true follows /clock",
 }
@@ -61,7 +62,9 @@ def _nodes(context: LaunchContext) -> list[Node]:
     if not params_file.is_file():
         raise ValueError(f"the params_file {params_file} does not exist")
     overrides = {
-        **{n: given[n] for n in ("target_frame", "side", "mode", "device") if n in given},
+        **{
+            n: given[n] for n in ("target_frame", "side", "mode", "device", "weights") if n in given
+        },
         **{n: _flag(given, n) for n in ("autostart", "use_sim_time") if n in given},
     }
     python = given.get("python")
