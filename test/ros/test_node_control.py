@@ -88,20 +88,27 @@ def test_old_grasps_are_not_served_when_clouds_stop(rig):
 
 def test_on_request_only_the_next_cloud_is_answered_for_each_caller(rig):
     rig.set(mode="on_request")
-    rig.publish("points", unasked := cloud_message(pack(bottle())))
-    before = int(rig.diagnosis(lambda _: True)["answers"])
+    sent = []
+
+    def send():
+        sent.append(cloud_message(pack(bottle())))
+        rig.publish("points", sent[-1])
+
+    def answered():
+        # By stamp: the node's own count can include a late answer to the test before.
+        stamps = [cloud.header.stamp for cloud in sent]
+        return sum(answer.header.stamp in stamps for answer in rig.answers)
+
+    send()
+    rig.diagnosis(lambda _: True)
     calls = [rig.start_call(GenerateGrasps, "generate", count=n, timeout=60.0) for n in (1, 2)]
-    rig.wait(
-        lambda: all(call.done() for call in calls),
-        repeat=lambda: rig.publish("points", cloud_message(pack(bottle()))),
-        every_s=0.1,
-    )
+    rig.wait(lambda: all(call.done() for call in calls), repeat=send, every_s=0.1)
     assert len(calls[0].result().result.grasps) == 1
     assert status(calls[1].result().result) == "OK"
-    assert rig.diagnosis(lambda values: int(values["answers"]) >= before + 2)["answers"] == str(
-        before + 2
-    )
-    assert not rig.answer_to(unasked)
+    rig.wait(lambda: answered() >= 2)
+    rig.diagnosis(lambda _: True)
+    assert answered() == 2
+    assert not rig.answer_to(sent[0])
 
 
 def test_the_example_client(rig):
