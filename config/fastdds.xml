@@ -23,4 +23,16 @@
       <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
+  <!-- A new client's request can arrive before discovery has found the way back to it. By default
+       a service then waits 0.1 s and drops its answer, and the client waits for ever. -->
+  <publisher profile_name="service">
+    <qos>
+      <reliability>
+        <kind>RELIABLE</kind>
+        <max_blocking_time>
+          <sec>5</sec>
+        </max_blocking_time>
+      </reliability>
+    </qos>
+  </publisher>
 </profiles>

@@ -42,11 +42,12 @@ def test_an_answer_holds_what_an_arm_needs(rig):
 
 
 def test_the_other_topics_agree_with_the_answer_and_are_cleared(rig):
+    rig.set(cloud_timeout=60.0)
+    rig.ask(cloud_message(pack(bottle())))  # any clearing of old hands is now over
     kinds = {"markers": MarkerArray, "wrist_poses": PoseArray, "objects": PointCloud2}
     markers, wrists, objects = (
         rig.listen(kind, f"s2hgrasp/{name}") for name, kind in kinds.items()
     )
-    rig.set(cloud_timeout=60.0)
     rig.ask_until(pack(bottle()), lambda: markers and wrists and objects)
     answer = rig.answers[-1]
     assert wrists[-1].poses == [grasp.wrist for grasp in answer.grasps]
