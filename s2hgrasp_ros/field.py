@@ -21,10 +21,14 @@ class DistanceField:
         samples = _sample_all(self.distances_m, self.origin_m, self.cell_m, flat)
         return samples[:, 0].reshape(points.shape[:-1]), samples[:, 1:].reshape(points.shape)
 
-    def surface(self) -> tuple[np.ndarray, np.ndarray]:
-        """Points (N, 3) on the surface, about a cell apart, and their outward normals."""
-        near = np.abs(self.distances_m) < 0.6 * self.cell_m.mean()
-        nodes = self.origin_m + np.argwhere(near) * self.cell_m
+    def surface(self, among: np.ndarray | bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Points (N, 3) on the surface, about a cell apart, and their outward normals.
+
+        `among` masks the nodes that they may start from.
+        """
+        near = (np.abs(self.distances_m) < np.float32(0.6 * self.cell_m.mean())) & among
+        indices = np.unravel_index(np.flatnonzero(near), near.shape)
+        nodes = self.origin_m + np.stack(indices, 1) * self.cell_m
         distances, gradients = self.sample(nodes)
         normals = gradients / np.maximum(np.linalg.norm(gradients, axis=1, keepdims=True), 1e-6)
         return nodes - distances[:, None] * normals, normals

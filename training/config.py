@@ -26,10 +26,10 @@ class DataConfig:
     folder: Path = Path("data/default")
     meshes: Path | None = None
     metres_per_unit: float | None = None
-    mesh_copies: int = 4
+    mesh_copies: int = 6
     """Each training mesh is used as it is, then stretched at random for the other copies."""
-    generated_objects: int = 1300
-    views_per_object: int = 80
+    generated_objects: int = 3800
+    views_per_object: int = 56
     labels: LabelConfig = field(default_factory=LabelConfig)
 
 
@@ -66,12 +66,12 @@ class TrainConfig:
 
 @dataclass(frozen=True)
 class RankerConfig:
-    objects: int = 350
+    objects: int = 1000
     """The validation objects, then training objects."""
-    views: int = 5
-    """For each object; a scan gets twice as many."""
-    hands_per_view: int = 10
-    drops_per_view: int = 2
+    views: int = 3
+    """For each object; a scan gets three times as many."""
+    hands_per_view: int = 8
+    drops_per_view: int = 7
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,12 @@ class SensorNoise:
     """How far outlines are fattened, or, if negative, eaten away."""
     glare: float = 0.0
     """The share of pixels lost in large patches, as on shiny things."""
+    swell_m: float = 0.0
+    """Broad waves in depth, as stereo matching makes."""
+    wobble_px: float = 0.0
+    """How far outlines wander."""
+    baseline_m: float = 0.0
+    """To the projector or second camera, along the rows. What that cannot see is lost."""
 
     def with_artefacts(self, rng: np.random.Generator) -> "SensorNoise":
         """Adds faults that bend the shape, and so do not average out."""
@@ -39,7 +45,12 @@ class SensorNoise:
             smoothing=int(rng.integers(1, 9)),
             edge_px=int(rng.choice([-2, -1, -1, 0, 1, 1, 2])),
             glare=rng.choice([0, 0, 0.1, 0.25]),
-        )
+            swell_m=rng.uniform(0, 0.004),
+            wobble_px=rng.uniform(0, 1.2),
+        ).with_shadows(rng)
+
+    def with_shadows(self, rng: np.random.Generator) -> "SensorNoise":
+        return replace(self, baseline_m=rng.uniform(0.02, 0.08))
 
     @staticmethod
     def random(rng: np.random.Generator) -> "SensorNoise":
@@ -93,13 +104,25 @@ def _distort(depth: np.ndarray, noise: SensorNoise, rng: np.random.Generator) ->
     )
 
 
+def shadowed(depth_m: np.ndarray, focal_px: float, baseline_m: float) -> np.ndarray:
+    """The pixels that a nearer one hides from a second viewpoint, to the right."""
+    columns = np.arange(depth_m.shape[1]) - focal_px * baseline_m / depth_m
+    return np.asarray(np.minimum.accumulate(columns[:, ::-1], 1)[:, ::-1] < columns - 0.5)
+
+
 def corrupt_depth(
     depth_m: np.ndarray, focal_px: float, noise: SensorNoise, rng: np.random.Generator
 ) -> np.ndarray:
     """The measured depth, NaN in the holes. `depth_m` is infinite where nothing was hit."""
     shape = depth_m.shape
+
+    def waves(height: float, size_px: float) -> np.ndarray | float:
+        return height and height * _blobs(shape, size_px, rng)
+
     rows, columns = (
-        np.clip(np.rint(at + noise.jitter_px * _blobs(shape, 2, rng)), 0, n - 1).astype(np.intp)
+        np.rint(at + noise.jitter_px * _blobs(shape, 2, rng) + waves(noise.wobble_px, 10))
+        .clip(0, n - 1)
+        .astype(np.intp)
         for at, n in ((np.arange(shape[0])[:, None], shape[0]), (np.arange(shape[1]), shape[1]))
     )
     true = _distort(np.minimum(depth_m, NOTHING_M).astype(np.float32), noise, rng)
@@ -109,10 +132,10 @@ def corrupt_depth(
     mixed = ndimage.uniform_filter(depth, 3)
     flying = (np.abs(mixed - depth) > JUMP_M / 3) & (chance < noise.flying) & (mixed < depth + 0.3)
     lost = (depth >= NOTHING_M) | (~flying & (slope > noise.steepest * (0.6 + chance)))
-    lost |= _patches(shape, 6, noise.holes, rng)
+    lost |= _patches(shape, 6, noise.holes, rng) | shadowed(depth, focal_px, noise.baseline_m)
     depth = np.where(flying, mixed, depth)
     error = noise.speckle_m * rng.standard_normal(shape, np.float32)
-    error += noise.ripple_m * _blobs(shape, 9, rng)
+    error += noise.ripple_m * _blobs(shape, 9, rng) + waves(noise.swell_m, 28)
     depth = np.maximum(depth + error * np.clip(depth, 0.45, 5) ** 2, 0.01)
     depth = 1 / np.maximum(np.rint(1 / (depth * noise.step_m)) * noise.step_m, 1e-3)
     return np.where(lost, np.nan, depth.round(3)).astype(np.float32)

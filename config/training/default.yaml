@@ -3,9 +3,9 @@ seed: 0
 data:
   folder: data/default
   meshes: ../shared/data/meshes
-  mesh_copies: 4
-  generated_objects: 1300
-  views_per_object: 80
+  mesh_copies: 6
+  generated_objects: 3800
+  views_per_object: 56
 train:
   folder: runs/default
   steps: 22000

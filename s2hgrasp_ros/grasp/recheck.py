@@ -8,7 +8,7 @@ from ..result import Grasps
 from ..scene import Scene
 from .clearance import FOREARM_RADII, count_inside, forearm_centres
 from .export import WRIST_MIRRORS
-from .site import obstacle_points
+from .neighbours import obstacle_points
 
 # Looser than the test of a new hand, so that noise does not make a kept one flicker.
 OWN_DEPTH_M, STRAY_POINTS = 0.007, 2

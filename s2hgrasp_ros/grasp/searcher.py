@@ -1,8 +1,10 @@
 """Searches a scene's targets together: one pass of the network, then rounds of sampling."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,11 @@ from ..model.parameters import SIZE
 from ..model.runner import Runner
 from ..model.view import view_object
 from ..scene import Scene, SceneObject
+from .neighbours import Perceived, bystanders, obstacle_points
 from .options import GraspOptions, Sampling
 from .refine import refine
 from .search import Search
-from .site import make_site, obstacle_points
+from .site import make_site
 
 OBJECTS_AT_ONCE = 12
 CROWD = 4
@@ -39,8 +42,17 @@ class Searcher:
     def __call__(self, scene: Scene, grasps: int, seed: int, options: GraspOptions) -> list[Search]:
         things = [thing for thing in scene.objects if thing.id in scene.targets]
         request, searches = Request(scene, grasps, options, np.random.default_rng(seed)), []
-        for first in range(0, len(things), OBJECTS_AT_ONCE):
-            seen, batch = self._begin(request, things[first : first + OBJECTS_AT_ONCE])
+        # Targets come first, so that a batch's rows of the network's output start with its own.
+        everything = things + bystanders(scene)
+        batches = [
+            self._perceive(request, everything[first : first + OBJECTS_AT_ONCE])
+            for first in range(0, len(everything), OBJECTS_AT_ONCE)
+        ]
+        others = obstacle_points(scene, [each for _, perceived in batches for each in perceived])
+        for seen, perceived in batches[: math.ceil(len(things) / OBJECTS_AT_ONCE)]:
+            targets = [each for each in perceived if each.thing.id in scene.targets]
+            sites = self._each(self.site, targets, repeat(others))
+            batch = [Search(site, options.min_score) for site in sites]
             rows = list(range(len(batch)))
             for _ in range(self.sampling.rounds):
                 self._round(request, seen, rows, [batch[row] for row in rows])
@@ -60,9 +72,9 @@ class Searcher:
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(work, first, *rest))
 
-    def _begin(
+    def _perceive(
         self, request: Request, things: list[SceneObject]
-    ) -> tuple[Perception, list[Search]]:
+    ) -> tuple[Perception, list[Perceived]]:
         scene, mirrored = request.scene, request.options.side == "left"
         frames, views = zip(
             *(
@@ -72,9 +84,7 @@ class Searcher:
             strict=True,
         )
         seen, completions = self.runner.perceive(views)
-        others = [obstacle_points(scene)] * len(things)
-        sites = self._each(self.site, things, frames, views, completions, others)
-        return seen, [Search(site, request.options.min_score) for site in sites]
+        return seen, list(map(Perceived, things, frames, views, completions))
 
     def _round(
         self, request: Request, seen: Perception, rows: list[int], searches: list[Search]

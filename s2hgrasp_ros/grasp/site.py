@@ -7,12 +7,11 @@ import numpy as np
 from ..compiled import kernel
 from ..field import DistanceField
 from ..geometry import invert_pose
-from ..model.view import FARTHEST_M, Completion, ObjectView
+from ..model.view import FARTHEST_M
 from ..nearest import nearest_offsets
-from ..scene import TABLE, Scene, SceneObject
-from .clearance import TABLE_BAND_M
 from .doubts import object_trust
 from .gaps import Surroundings, surroundings
+from .neighbours import Perceived
 
 HAND_REACH_M, ARM_REACH_M = 0.2, 0.4
 OBSTACLE_CELL_M = 0.012
@@ -20,14 +19,9 @@ SUPPORT_PLANE = np.array([0, 0, 1.0, 0])
 
 
 @dataclass(frozen=True)
-class Site:
-    thing: SceneObject
-    input_from_object: np.ndarray
-    """A reflection for the left hand, so that all the rest can treat it as a right hand."""
-    view: ObjectView
+class Site(Perceived):
     shape: DistanceField
     """The completion, joined with the seen points."""
-    completion: Completion
     noise_m: float
     """How far the seen points scatter about the completed surface."""
     obstacles: np.ndarray
@@ -35,35 +29,23 @@ class Site:
     trust: float
 
 
-def obstacle_points(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-    """The scene's points that are not the table, and their labels."""
-    rows = np.flatnonzero(scene.labels != TABLE)
-    points, labels = scene.points.take(rows, 0), scene.labels.take(rows)
-    kept = ~(
-        np.abs(points @ scene.plane[:3].astype(np.float32) + scene.plane[3]) < TABLE_BAND_M
-    ) | (labels > TABLE)
-    return points.compress(kept, 0), labels.compress(kept)
-
-
-def make_site(
-    thing: SceneObject,
-    input_from_object: np.ndarray,
-    view: ObjectView,
-    completion: Completion,
-    others: tuple[np.ndarray, np.ndarray],
-) -> Site:
-    box, distances_m = view.box, completion.distances_m
-    residuals = DistanceField(distances_m, box.origin_m, box.cell_m).sample(view.points[::4])[0]
+def make_site(perceived: Perceived, others: tuple[np.ndarray, np.ndarray]) -> Site:
+    """`others` is as `obstacle_points` gives it."""
+    thing, view = perceived.thing, perceived.view
+    box, distances_m = view.box, perceived.completion.distances_m
+    residuals = perceived.completed.sample(view.points[::4])[0]
     noise = float(np.abs(residuals).mean())
     # No surface that was seen may be missing from the completion.
     seen = np.sqrt(view.offsets[3]) + np.float32(0.001 + 1.5 * noise)
     distances = np.minimum(distances_m.clip(None, FARTHEST_M), seen)
     shape = DistanceField(distances, box.origin_m, box.cell_m)
     reach = box.size_m * (0.5, 0.5, 1) + ARM_REACH_M
-    obstacles = _nearby(*others, thing.id, invert_pose(input_from_object), reach)
+    obstacles = _nearby(*others, thing.id, invert_pose(perceived.input_from_object), reach)
     world = surroundings(shape, SUPPORT_PLANE, obstacle_field(obstacles, box.size_m))
     trust = object_trust(thing, view, shape)
-    return Site(thing, input_from_object, view, shape, completion, noise, obstacles, world, trust)
+    return Site(
+        **vars(perceived), shape=shape, noise_m=noise, obstacles=obstacles, world=world, trust=trust
+    )
 
 
 def obstacle_field(obstacles: np.ndarray, box_size_m: np.ndarray) -> DistanceField | None:

@@ -124,10 +124,12 @@ class Judge:
         faces: np.ndarray,
         table_from_mesh: np.ndarray,
         within_m: float = HELD_M,
+        hasty: bool = False,
     ) -> bool:
         """The drop test alone. It stops at the first direction that fails."""
         in_mesh = transform_points(invert_pose(table_from_mesh), vertices)
-        return bool(self._drop.displacements_m(in_mesh, faces, SIX_WAYS, within_m).max() < within_m)
+        moved_m = self._drop.displacements_m(in_mesh, faces, SIX_WAYS, within_m, hasty)
+        return bool(moved_m.max() < within_m)
 
     def verdict(
         self, vertices: np.ndarray, faces: np.ndarray, table_from_mesh: np.ndarray

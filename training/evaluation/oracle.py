@@ -1,11 +1,11 @@
 """The search with its completion replaced by the truth: what a perfect one would be worth."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from s2hgrasp_ros.geometry import invert_pose
+from s2hgrasp_ros.grasp.neighbours import Perceived
 from s2hgrasp_ros.grasp.searcher import Searcher
 from s2hgrasp_ros.grasp.site import Site, make_site
 
@@ -22,8 +22,9 @@ class TrueShapeSearcher(Searcher):
         self._field = mesh_field(item.vertices, item.faces)
         self._mesh_from_camera = invert_pose(frame.table_from_mesh) @ frame.table_from_camera
 
-    def site(self, *arguments: Any) -> Site:  # type: ignore[override]
-        thing, input_from_object, view, guess, others = arguments
-        true = distances_in_box(self._field, self._mesh_from_camera @ input_from_object, view.box)
-        truth = replace(guess, distances_m=true, errors_m=np.full_like(true, TRUE_ERROR_M))
-        return make_site(thing, input_from_object, view, truth, others)
+    def site(self, perceived: Perceived, others: tuple[np.ndarray, np.ndarray]) -> Site:  # type: ignore[override]
+        mesh_from_object = self._mesh_from_camera @ perceived.input_from_object
+        true = distances_in_box(self._field, mesh_from_object, perceived.view.box)
+        errors_m = np.full_like(true, TRUE_ERROR_M)
+        truth = replace(perceived.completion, distances_m=true, errors_m=errors_m)
+        return make_site(replace(perceived, completion=truth), others)

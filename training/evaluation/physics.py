@@ -1,6 +1,7 @@
 """The drop test: how far an object moves under gravity in a fixed hand (the ObMan protocol)."""
 
 import hashlib
+import math
 import os
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from s2hgrasp_ros.files import atomic_write
 
 STEPS, STEP_S, FRICTION, RESTITUTION, GRAVITY = 35, 1 / 240, 3.0, 0.5, 9.8
 HELD_M = 0.02
+SETTLING_STEPS = 4
 SIX_WAYS = np.concatenate([-np.eye(3)[::-1], np.eye(3)])
 
 
@@ -94,10 +96,29 @@ class DropTest:
         )
         return body
 
+    def _moved_m(self) -> float:
+        position, _ = bullet().getBasePositionAndOrientation(self._object, **self._client)
+        return math.dist(position, self._centre)
+
+    def _decided(self, steps_left: int) -> bool:
+        """It has fallen out, or would stay well inside even at three times its speed."""
+        velocity, _ = bullet().getBaseVelocity(self._object, **self._client)
+        moved_m, further_m = self._moved_m(), 3 * math.hypot(*velocity) * steps_left * STEP_S
+        return moved_m > 1.25 * HELD_M or moved_m + further_m < 0.4 * HELD_M
+
     def displacements_m(
-        self, vertices: np.ndarray, faces: np.ndarray, ways: np.ndarray, give_up_m: float = np.inf
+        self,
+        vertices: np.ndarray,
+        faces: np.ndarray,
+        ways: np.ndarray,
+        give_up_m: float = np.inf,
+        hasty: bool = False,
     ) -> np.ndarray:
-        """One for each direction of gravity, ending early at the first that passes `give_up_m`."""
+        """One for each direction of gravity, ending early at the first that passes `give_up_m`.
+
+        `hasty` ends a drop once its outcome is plain, in under half the time. No reported figure
+        may use it.
+        """
         p, client = bullet(), self._client
         hand = self._add_body(
             0.0,
@@ -113,10 +134,11 @@ class DropTest:
             p.stepSimulation(**client)
             p.resetBasePositionAndOrientation(self._object, self._centre, (0, 0, 0, 1), **client)
             p.setGravity(*(GRAVITY * way), **client)
-            for _ in range(STEPS):
+            for step in range(1, STEPS + 1):
                 p.stepSimulation(**client)
-            position, _ = p.getBasePositionAndOrientation(self._object, **client)
-            moved.append(np.linalg.norm(position - self._centre))
+                if hasty and step >= SETTLING_STEPS and self._decided(STEPS - step):
+                    break
+            moved.append(self._moved_m())
             if moved[-1] >= give_up_m:
                 break
         p.removeBody(hand, **client)

@@ -27,6 +27,7 @@ from ..parallel import run_jobs
 
 FORMAT, FORMAT_VERSION = "s2hgrasp judged hands", 1
 UNKNOWN = -1.0
+ARTEFACT_SHARE = 0.25
 BATCH, FEWEST_DROPS = 256, 200
 PASSES = 12
 """Over the simulated hands. With more, the ranker learns them by heart."""
@@ -41,8 +42,8 @@ def judge_hands(config: Config, weights: Path, item: LabelledObject) -> dict[str
     rows = []
     rng = np.random.default_rng([config.seed, crc32(item.name.encode())])
     with judge_for(item, config.data.folder / "convex") as judge:
-        for view in range(settings.views * (1 + item.scanned)):
-            protocol = Protocol(seed=config.seed + 1, artefacts=view % 5 == 4)
+        for view in range(settings.views * (1 + 2 * item.scanned)):
+            protocol = Protocol(seed=config.seed + 1, artefacts=rng.random() < ARTEFACT_SHARE)
             frame, scene = stage_view(item, view, protocol, ())
             for search in shared_pipeline(weights).search(scene, 1, view, GraspOptions()):
                 hands = search.choose(len(search.best))[1]
@@ -57,7 +58,7 @@ def judge_hands(config: Config, weights: Path, item: LabelledObject) -> dict[str
                 ):
                     touch, holds = judge.touch(skin, faces, frame.table_from_mesh), UNKNOWN
                     if touch.sound and (drops := drops - 1) >= 0:
-                        holds = judge.holds(skin, faces, frame.table_from_mesh)
+                        holds = judge.holds(skin, faces, frame.table_from_mesh, hasty=True)
                     rows.append(
                         (
                             bones,

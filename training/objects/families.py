@@ -7,6 +7,7 @@ import trimesh
 from manifold3d import Manifold
 from numpy.random import Generator
 
+from .oddments import other
 from .solids import ball, block, curve, lathe, plate, rod, sweep, union, vessel
 
 
@@ -270,13 +271,18 @@ def electronics(rng: Generator) -> Manifold:
 FAMILIES: dict[Callable[[Generator], Manifold], int] = {
     bottle: 4, bowl: 4, camera: 2, knife: 2, lotion_pump: 1, mug: 4, trigger_sprayer: 1,
     wineglass: 1, box: 7, can: 4, cup: 3, jar: 3, tube: 2, tool: 5, utensil: 2, pan: 1, fruit: 5,
-    toy: 7, electronics: 3,
+    toy: 6, electronics: 3, other: 14,
 }  # fmt: skip
-_ROTA = [family for turn in range(8) for family, share in FAMILIES.items() if turn < share]
+_ROTA = [
+    family
+    for turn in range(max(FAMILIES.values()))
+    for family, share in FAMILIES.items()
+    if turn < share
+]
 
 
 def generate(seed: int, number: int) -> tuple[str, trimesh.Trimesh]:
-    """The category and mesh, in metres, of one object. The first 19 cover every family."""
+    """The category and mesh, in metres, of one object. The first 20 cover every family."""
     family = _ROTA[number % len(_ROTA)]
     solid = max(family(np.random.default_rng([seed, number])).decompose(), key=Manifold.volume)
     mesh = solid.simplify(0.01).to_mesh()

@@ -17,7 +17,9 @@ from .stage import UP, aim_camera, place, place_beside, render
 FOCALS_PX = (285, 385, 425, 525, 525, 570, 615, 615, 900)
 WIDEST_PX = 128
 FEWEST_POINTS = 25
-ARTEFACT_SHARE = 0.35
+ARTEFACT_SHARE, SHADOW_SHARE = 0.4, 0.3
+NEIGHBOUR_CHANCES = (0.62, 0.26, 0.12)
+"""Of none, one and two."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def simulate_view(
     """None when too little of the object is seen."""
     placed = place(item, rng)
     objects = [placed]
-    if rng.random() < 0.22:
+    for _ in range(rng.choice(len(NEIGHBOUR_CHANCES), p=NEIGHBOUR_CHANCES)):
         neighbour = neighbours[int(rng.integers(len(neighbours)))]
         objects.append(
             place_beside(neighbour, objects, rng.normal(0, 1.1), rng.uniform(0, 0.05), rng)
@@ -57,20 +59,24 @@ def simulate_view(
     if rng.random() < 0.6:  # a wall or a floor beyond the table
         depth[owners < 0] = distance + 1.2
     noise = SensorNoise.random(rng)
-    noise = noise.with_artefacts(rng) if rng.random() < ARTEFACT_SHARE else noise
+    if rng.random() < ARTEFACT_SHARE:
+        noise = noise.with_artefacts(rng)
+    elif rng.random() < SHADOW_SHARE:
+        noise = noise.with_shadows(rng)
     measured = corrupt_depth(depth, focal, noise, rng)
     if rng.random() < 0.04:
         measured[: int(size * rng.uniform(0.2, 0.45))] = np.nan
     cloud = transform_points(table_from_camera.astype(np.float32), camera.unproject(measured))
 
-    support = np.append(unit(UP + rng.normal(0, 0.005, 3)), rng.normal(0, 0.0006))
+    offset_m = rng.normal(0, 0.002 if noise.swell_m else 0.0006)
+    support = np.append(unit(UP + rng.normal(0, 0.005, 3)), offset_m)
     lowest = min(rng.uniform(0.001, 0.009), 0.45 * placed.vertices[:, 2].max())
     mask = owners == 1
     # Most flying pixels are dropped by segmentation, but the nearer ones stay.
     mask = np.where(
         mask, np.abs(measured - np.where(mask, depth, 0)) < rng.uniform(0.008, 0.025), False
     )
-    for _ in range(max(noise.edge_px, int(rng.integers(2)))):
+    for _ in range(max(noise.edge_px, int(rng.integers(2))) + round(noise.wobble_px)):
         mask |= _grow(mask) & (np.linalg.norm(cloud - placed.centre, axis=2) < radius + 0.004)
     mask &= cloud @ support[:3] + support[3] > lowest
     if mask.sum() < FEWEST_POINTS:
