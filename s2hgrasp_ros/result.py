@@ -11,6 +11,7 @@ from .errors import InputError, Status
 from .field import DistanceField
 from .files import load_arrays, save_arrays
 from .geometry import transform_points
+from .rows import join_rows, take_rows
 
 FORMAT, FORMAT_VERSION = "s2hgrasp result", 1
 
@@ -59,13 +60,12 @@ class Grasps:
         return {field.name: getattr(self, field.name) for field in fields(Grasps)}
 
     def take(self, rows: np.ndarray) -> "Grasps":
-        return Grasps(**{name: array[rows] for name, array in self.grasp_arrays().items()})
+        return take_rows(Grasps, self, rows)
 
     @staticmethod
     def join(parts: Sequence["Grasps"]) -> "Grasps":
         """All the parts' hands, best first."""
-        names = [field.name for field in fields(Grasps)]
-        joined = Grasps(**{n: np.concatenate([getattr(p, n) for p in parts]) for n in names})
+        joined = join_rows(Grasps, parts)
         return joined.take(np.argsort(-joined.scores, kind="stable"))
 
 

@@ -82,3 +82,9 @@ def test_no_point_outside_a_solid_is_taken_for_inside():
         Solid(ball.vertices, ball.faces).contains(points),
     )
     assert not inside[radii > 0.03].any() and inside[radii < 0.0299].mean() > 0.9999
+
+
+def test_a_hasty_drop_has_the_outcome_of_a_whole_one(cube):
+    for inner_cm in (2.95, 3.05, 3.6):
+        hand = blocks([(inner_cm, -2, -2), (5, 2, 2)], [(-5, -2, -2), (-inner_cm, 2, 2)])
+        assert cube.holds(*hand, hasty=True) == cube.holds(*hand) == cube.verdict(*hand).success

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -153,6 +155,26 @@ def test_hands_keep_out_of_the_table_and_of_everything_seen_around_them(pipeline
             .contains(others[KDTree(hand).query(others, distance_upper_bound=0.02)[0] < 1])
             .any()
         )
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_hands_keep_out_of_a_neighbours_hidden_side(pipeline, chosen):
+    can = trimesh.creation.cylinder(0.05, 0.16).apply_translation((0.07, 0.06, 0.08))
+    scene = find_scene(cloud_of(box((0.04, 0.04, 0.09), x=-0.015, y=0.01), can))
+    behind = min(scene.objects, key=lambda thing: len(thing.points)).id
+    scene = replace(scene, targets=(behind,)) if chosen else scene
+    site = next(
+        s.site for s in pipeline.search(scene, 8, 0, GraspOptions()) if s.site.thing.id == behind
+    )
+    obstacles = transform_points(TABLE_FROM_CAMERA @ site.input_from_object, site.obstacles)
+    wall = trimesh.sample.sample_surface(can, 500, seed=0)[0]
+    wall = wall[np.abs(wall[:, 2] - 0.08) < 0.07]
+    assert KDTree(obstacles).query(wall)[0].max() < 0.015
+
+    result = pipeline.grasp(scene, grasps=24)
+    hands = on_table(result)[result.object_ids == behind]
+    assert len(hands) >= 3
+    assert Solid(can.vertices, can.faces).signed_distances(hands.reshape(-1, 3)).min() > 0
 
 
 def test_a_kept_hand_is_dropped_when_something_takes_its_place(pipeline):

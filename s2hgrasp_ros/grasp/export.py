@@ -9,6 +9,7 @@ from ..geometry import transform_points
 from ..hand.model import ANGLES, default_hand
 from ..hand.posing import axis_angles, pose_hands
 from ..result import Grasps, ObjectShape
+from ..rows import join_rows
 from .approach import BACK_OFF_M
 from .refine import Proposals
 from .site import Site
@@ -50,7 +51,7 @@ def export_grasps(chosen: Sequence[tuple[Site, Proposals, np.ndarray]], side: st
         return no_grasps()
     scores = np.concatenate([scores for _, _, scores in chosen]).astype(np.float32)
     order = np.argsort(-scores, kind="stable")
-    hands = Proposals.join([proposals for _, proposals, _ in chosen]).take(order)
+    hands = join_rows(Proposals, [proposals for _, proposals, _ in chosen]).take(order)
     frames = np.repeat([site.input_from_object for site, _, _ in chosen], counts, 0)[order]
     turns = frames[:, :3, :3].swapaxes(1, 2)
     wrists = frames @ hands.wrist_poses

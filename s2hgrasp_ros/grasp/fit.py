@@ -3,7 +3,7 @@
 Clearing and settling are damped Gauss-Newton steps on the wrist and the 20 angles.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from ..hand.spheres import (
     turn,
 )
 from ..normal_equations import add_row, solve
+from ..rows import take_rows
 from .gaps import OBJECT, OBSTACLE, SUPPORT, Surroundings, measure_gaps, skin_corrections
 
 CLEARING, CLOSING, SETTLING = 4, 8, 10
@@ -65,7 +66,7 @@ class FittedHands:
     self_overlap_m: np.ndarray
 
     def take(self, rows: np.ndarray) -> "FittedHands":
-        return FittedHands(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return take_rows(FittedHands, self, rows)
 
     def least_gaps_m(self) -> np.ndarray:
         """(G, 3) to the object, the support and the obstacles."""

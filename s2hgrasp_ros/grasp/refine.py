@@ -1,13 +1,13 @@
 """From one object's diffusion samples to fitted hands that collide with nothing."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..geometry import unit
 from ..model.config import CATEGORIES
+from ..rows import take_rows
 from ..scene import Scene
 from .approach import plan_approaches
 from .clearance import FOREARM_RADII, clear_of, count_inside, forearm_centres
@@ -44,12 +44,7 @@ class Proposals:
     """1, or less where the view leaves doubts that the ranker knows nothing of."""
 
     def take(self, rows: np.ndarray) -> "Proposals":
-        return Proposals(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-    @staticmethod
-    def join(parts: Sequence["Proposals"]) -> "Proposals":
-        names = [field.name for field in fields(Proposals)]
-        return Proposals(*(np.concatenate([getattr(part, n) for part in parts]) for n in names))
+        return take_rows(Proposals, self, rows)
 
 
 def _press_m(site: Site) -> float:

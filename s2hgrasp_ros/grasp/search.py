@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..rows import join_rows
 from .refine import Proposals
 from .site import Site
 from .variety import distinct_order
@@ -35,7 +36,7 @@ class Search:
         rows = self.best[:count]
         return (
             self.site,
-            Proposals.join([hands for hands, _ in self.rounds]).take(rows),
+            join_rows(Proposals, [hands for hands, _ in self.rounds]).take(rows),
             self._scores()[rows],
         )
 

@@ -1,6 +1,6 @@
 """Damped Gauss-Newton steps on a robot hand's joints and base, toward targets for its pads."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..field import sample_field
 from ..grasp.gaps import OBJECT, OBSTACLE, SUPPORT, Surroundings
 from ..hand.spheres import place, turn
 from ..normal_equations import add_row, solve
+from ..rows import take_rows
 from .kinematics import Kinematics, pose_bodies
 
 SELF = 3
@@ -60,7 +61,7 @@ class Fitted:
     """(N, 4) the least gaps, as in `CLEARANCES_M`, of the kinds that the last stage weighs."""
 
     def take(self, rows: np.ndarray) -> "Fitted":
-        return Fitted(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return take_rows(Fitted, self, rows)
 
     @property
     def clear(self) -> np.ndarray:
