@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from PIL import Image, ImageFilter
 from scipy.spatial import cKDTree
 
+from ..compiled import kernel
 from ..geometry import invert_pose, look_at, transform_points, unit
 from .meshes import fan, join_meshes
 from .raster import Pinhole, rasterise
@@ -125,7 +125,7 @@ def _lit(surface: Surface, camera_from_world: np.ndarray) -> np.ndarray:
     return lit + surface.fade * (BACKGROUND - lit)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _shade(
     pixels: np.ndarray,
     depth: np.ndarray,

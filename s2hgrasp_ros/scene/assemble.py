@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..compiled import nan_safe_kernel
 from ..errors import Status
 from ..geometry import unit
 from .image import Sight
-from .kernel import kernel
 from .labels import label_points
 from .objects import Standing
 from .outline import convex_outline, row_ends
@@ -83,7 +83,7 @@ def _with_sample(
     return replace(scene, points=points, labels=labels, sight=sight)
 
 
-@kernel
+@nan_safe_kernel
 def _sample(
     image: np.ndarray, range_m: np.ndarray, cell_labels: np.ndarray, sensor: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

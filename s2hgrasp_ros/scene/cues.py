@@ -5,9 +5,9 @@ No cue depends on the camera's roll or axes. Each is scaled to about -1 to 1.
 
 import numpy as np
 
+from ..compiled import nan_safe_kernel
 from . import patches as col
 from .image import Sight
-from .kernel import kernel
 from .patches import BORDER_COLUMNS, DEPTH, HIGH, TOP, WAYS, Patches
 
 GROUP_CUES, PAIR_CUES = 28, 46
@@ -41,7 +41,7 @@ def gather_cues(
     return pairs, cues
 
 
-@kernel
+@nan_safe_kernel
 def sum_groups(stats: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     out = np.zeros((count, stats.shape[1]), np.float32)
     for p in range(len(stats)):
@@ -54,7 +54,7 @@ def sum_groups(stats: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     return out
 
 
-@kernel
+@nan_safe_kernel
 def level_gap_m(stats: np.ndarray, a: int, b: int) -> np.float32:
     """How far apart two groups lie, seen from above; negative where they overlap."""
     gap_m = np.float32(-1)
@@ -64,7 +64,7 @@ def level_gap_m(stats: np.ndarray, a: int, b: int) -> np.float32:
     return gap_m
 
 
-@kernel
+@nan_safe_kernel
 def pair_groups(
     patch_pairs: np.ndarray,
     patch_borders: np.ndarray,
@@ -111,7 +111,7 @@ def pair_groups(
     return pairs[:found], borders[:found]
 
 
-@kernel
+@nan_safe_kernel
 def _sample_groups(
     stats: np.ndarray, groups: np.ndarray, count: int, order: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -128,13 +128,13 @@ def _sample_groups(
     return samples, sizes
 
 
-@kernel
+@nan_safe_kernel
 def _soft(value: float | np.float32, scale: float) -> float:
     wide = np.float64(value)
     return wide / (abs(wide) + scale)
 
 
-@kernel
+@nan_safe_kernel
 def _shape(stats: np.ndarray, a: int, b: int) -> tuple[float, ...]:
     """Of two groups together: their length, width, thickness along their normal, how they bulge
     sideways and upward, how far they are from a solid of revolution, and that solid's axis."""
@@ -179,7 +179,7 @@ def _shape(stats: np.ndarray, a: int, b: int) -> tuple[float, ...]:
     return length_m, width_m, thickness_m, bulge_m, dome_m, miss_m, ax, ay
 
 
-@kernel
+@nan_safe_kernel
 def _describe_groups(stats: np.ndarray, sensor_height_m: float) -> np.ndarray:
     """(G, GROUP_CUES) cues, then each group's centre, mean normal and axis."""
     out = np.empty((len(stats), GROUP_CUES + 8), np.float32)
@@ -217,7 +217,7 @@ def _describe_groups(stats: np.ndarray, sensor_height_m: float) -> np.ndarray:
     return out
 
 
-@kernel
+@nan_safe_kernel
 def _describe_pairs(
     pairs: np.ndarray,
     borders: np.ndarray,
@@ -309,7 +309,7 @@ def _describe_pairs(
             cues[e, 2 * at + BORDER_COLUMNS + k] = more[k]
 
 
-@kernel
+@nan_safe_kernel
 def _describe_probes(clearance_m: np.ndarray, cues: np.ndarray) -> None:
     for e in range(len(cues)):
         through = hidden = unknown = mean = 0.0

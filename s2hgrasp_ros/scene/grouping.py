@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..compiled import nan_safe_kernel
 from .cues import BORDER_LENGTH, HIDDEN_BETWEEN, SMALLERS_HEIGHT, TOP_STEP, gather_cues
 from .image import Sight
-from .kernel import kernel
 from .patches import AREA, Patches
 
 ROUND_LOGITS = (3.0, 2.2, 1.2, 0.4, -0.4, -0.4)
@@ -51,7 +51,7 @@ def _leniency(areas: np.ndarray, pairs: np.ndarray, cues: np.ndarray) -> np.ndar
     return (3 * slight + 2 * ends + 1.5 * few).astype(np.float32)
 
 
-@kernel
+@nan_safe_kernel
 def _merge(
     pairs: np.ndarray, logits: np.ndarray, order: np.ndarray, count: int, least: float
 ) -> tuple[np.ndarray, int]:

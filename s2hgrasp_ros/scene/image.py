@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..compiled import nan_safe_kernel
 from ..geometry import axes_about
-from .kernel import kernel
 
 MAX_CELLS = 78_000
 MIN_CELL_M = 0.0022
@@ -136,13 +136,13 @@ def sample_cloud(points: np.ndarray, sensor: np.ndarray) -> tuple[np.ndarray, in
         stride = max(1, stride * max(found, 64) // SAMPLE_POINTS)
 
 
-@kernel
+@nan_safe_kernel
 def _pick(run: int, stride: int) -> int:
     """One index from each run of `stride`, scattered so that it cannot beat with image rows."""
     return run * stride + (((run * 40503) & 0xFFFF) * stride >> 16)
 
 
-@kernel
+@nan_safe_kernel
 def _sample(points: np.ndarray, sensor: np.ndarray, stride: int, sample: np.ndarray) -> int:
     found = 0
     for run in range(len(sample)):
@@ -155,7 +155,7 @@ def _sample(points: np.ndarray, sensor: np.ndarray, stride: int, sample: np.ndar
     return found
 
 
-@kernel
+@nan_safe_kernel
 def _project(flat: np.ndarray, sensor: np.ndarray, lens: np.ndarray, cells: np.ndarray) -> None:
     ax, ay, az, bx, by, bz = lens[0], lens[1], lens[2], lens[3], lens[4], lens[5]
     cx, cy, cz, scale, column, row = lens[6], lens[7], lens[8], lens[9], lens[10], lens[11]
@@ -175,7 +175,7 @@ def _project(flat: np.ndarray, sensor: np.ndarray, lens: np.ndarray, cells: np.n
         cells[i] = np.int32(v if valid else zero) * width + np.int32(u if valid else zero)
 
 
-@kernel
+@nan_safe_kernel
 def _bin(
     points: np.ndarray,
     sensor: np.ndarray,
@@ -216,7 +216,7 @@ def _bin(
         image[c, 3] = np.sqrt(x * x + y * y + z * z)
 
 
-@kernel
+@nan_safe_kernel
 def _clearance(points: np.ndarray, sensor: np.ndarray, seen_m: np.ndarray) -> np.ndarray:
     for i in range(len(points)):
         x, y, z = points[i, 0] - sensor[0], points[i, 1] - sensor[1], points[i, 2] - sensor[2]
@@ -224,7 +224,7 @@ def _clearance(points: np.ndarray, sensor: np.ndarray, seen_m: np.ndarray) -> np
     return seen_m
 
 
-@kernel
+@nan_safe_kernel
 def find_flying(range_m: np.ndarray, width: int, cell_rad: float) -> np.ndarray:
     """Cells that hang between a near and a far surface, or have no neighbour at their range."""
     flying = np.zeros(len(range_m), np.bool_)

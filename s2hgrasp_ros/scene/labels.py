@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..compiled import nan_safe_kernel
 from .image import RangeImage, read_only
-from .kernel import kernel
 from .types import OTHER, TABLE
 
 _DOUBTFUL = -2
@@ -33,7 +33,7 @@ def label_points(
     return labels, [gathered[start:end] for start, end in pairwise(ends)]
 
 
-@kernel
+@nan_safe_kernel
 def _mark_doubtful(cell_labels: np.ndarray, mixed: np.ndarray, width: int) -> np.ndarray:
     """Only at the edge of an object, or of a surface, must each point be looked at."""
     sure = np.full(len(cell_labels), OTHER, np.int8)
@@ -55,7 +55,7 @@ def _mark_doubtful(cell_labels: np.ndarray, mixed: np.ndarray, width: int) -> np
     return sure
 
 
-@kernel
+@nan_safe_kernel
 def _label(
     points: np.ndarray,
     sensor: np.ndarray,
@@ -97,7 +97,7 @@ def _label(
     return on_objects[:found]
 
 
-@kernel
+@nan_safe_kernel
 def _gather(
     points: np.ndarray, labels: np.ndarray, on_objects: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file
 
+from ..compiled import nan_safe_kernel
 from .cues import CUES
-from .kernel import kernel
 
 WEIGHTS = Path(__file__).with_name("grouping.safetensors")
 WIDTH, CONTEXT = 96, 24
@@ -60,7 +60,7 @@ def shipped_network() -> PairNetwork:
     return PairNetwork(load_file(WEIGHTS))
 
 
-@kernel
+@nan_safe_kernel
 def _pool(told: np.ndarray, pairs: np.ndarray, groups: int) -> np.ndarray:
     sums, heard = np.zeros((groups, CONTEXT), np.float32), np.ones(told.shape, np.float32)
     for e in range(len(pairs)):

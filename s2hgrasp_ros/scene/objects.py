@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..compiled import nan_safe_kernel
 from . import patches as col
 from .cues import pair_groups, sum_groups
 from .image import Sight
-from .kernel import kernel
 from .patches import DEPTH, HIGH, TOP, WAYS, Patches
 from .relief import Relief
 from .support import TALLEST_M
@@ -150,7 +150,7 @@ def _choose(
     return kept, partial
 
 
-@kernel
+@nan_safe_kernel
 def _survey(centres: np.ndarray, length_m: np.ndarray, flat: np.ndarray) -> np.ndarray:
     """(G, 4) the support around each group: its height there, its two slopes, and its roughness."""
     ground = np.zeros((len(centres), 4))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .kernel import kernel
+from ..compiled import nan_safe_kernel
 
 CORNERS = 32
 _ANGLES = np.arange(CORNERS) * (2 * np.pi / CORNERS)
@@ -17,7 +17,7 @@ def convex_outline(points_xy: np.ndarray) -> np.ndarray:
     return points_xy.T[farthest[distinct]].astype(np.float32, order="C")
 
 
-@kernel
+@nan_safe_kernel
 def distance_outside(outline: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """How far each point lies beyond the outline's sides; negative inside, and with no outline."""
     distance = np.full(len(x), -1e3, np.float32)
@@ -30,7 +30,7 @@ def distance_outside(outline: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.nd
     return distance
 
 
-@kernel
+@nan_safe_kernel
 def row_ends(member: np.ndarray, width: int) -> np.ndarray:
     """(rows, 2) the first and last member of each row of an image, as flat indices; or -1."""
     ends = np.full((len(member) // width, 2), -1, np.int64)
@@ -45,7 +45,7 @@ def row_ends(member: np.ndarray, width: int) -> np.ndarray:
     return ends
 
 
-@kernel
+@nan_safe_kernel
 def on_long_sides(x: np.ndarray, y: np.ndarray, tolerance: float) -> np.ndarray:
     """Which points of a shape's edge lie on the long straight sides of its convex outline."""
     on_side, reach = np.zeros(len(x), np.bool_), np.empty(len(x), np.float32)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..compiled import nan_safe_kernel
 from .image import BORDER, RangeImage
-from .kernel import kernel
 from .relief import BELOW, FAR, FLAT, FOREIGN, RAISED, WALL, Relief
 
 # Columns of a patch. Those before HIGH are sums over its cells, so that patches merge by adding.
@@ -65,7 +65,7 @@ class Patches:
         return Patches(of_cell, stats, pairs, borders)
 
 
-@kernel
+@nan_safe_kernel
 def _neighbours(
     cells: np.ndarray,
     points: np.ndarray,
@@ -102,7 +102,7 @@ def _neighbours(
     return seen, near, linked
 
 
-@kernel
+@nan_safe_kernel
 def _normals(
     points: np.ndarray, linked: np.ndarray, sensor_height_m: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -149,7 +149,7 @@ def _normals(
     return normals, rough
 
 
-@kernel
+@nan_safe_kernel
 def _grow(
     points: np.ndarray,
     normals: np.ndarray,
@@ -238,7 +238,7 @@ def _grow(
     return of_cell, count
 
 
-@kernel
+@nan_safe_kernel
 def _sum_shapes(
     of_cell: np.ndarray,
     points: np.ndarray,
@@ -269,7 +269,7 @@ def _sum_shapes(
         stats[p, TOP], stats[p, DEPTH] = max(stats[p, TOP], z), max(stats[p, DEPTH], -z)
 
 
-@kernel
+@nan_safe_kernel
 def _sum_surroundings(
     of_cell: np.ndarray,
     cells: np.ndarray,
@@ -301,7 +301,7 @@ def _sum_surroundings(
                 stats[p, ATTACHED] += 1
 
 
-@kernel
+@nan_safe_kernel
 def _sum_borders(
     of_cell: np.ndarray,
     count: int,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..compiled import nan_safe_kernel
 from .image import RangeImage
-from .kernel import kernel
 
 BLOCK = 4
 """Cells along the side of a block. The image's border is one block wide."""
@@ -76,13 +76,13 @@ def find_regions(blocks: Blocks, weights: np.ndarray) -> list[Region]:
     return regions
 
 
-@kernel
+@nan_safe_kernel
 def tolerance_m(range_m: np.float32) -> np.float32:
     """How far a block of a real, flat surface strays from its plane."""
     return np.float32(0.0025) + np.float32(0.003) * range_m * range_m
 
 
-@kernel
+@nan_safe_kernel
 def find_rim(range_m: np.ndarray, width: int) -> np.ndarray:
     """The first and last filled entry of each row and each column of an image."""
     rim = np.zeros(len(range_m), np.bool_)
@@ -99,7 +99,7 @@ def find_rim(range_m: np.ndarray, width: int) -> np.ndarray:
     return rim
 
 
-@kernel
+@nan_safe_kernel
 def _shrink(
     image: np.ndarray, width: int, blocks_wide: int, cell_rad: float, out: np.ndarray
 ) -> None:
@@ -128,7 +128,7 @@ def _shrink(
                 out[3, block] = np.sqrt(x * x + y * y + z * z) / count
 
 
-@kernel
+@nan_safe_kernel
 def _span(points: np.ndarray, block: int, step: int | np.int64) -> tuple[float, float, float]:
     """The surface's direction through a block, from the side or sides with no jump."""
     before, after = block - int(step), block + int(step)
@@ -145,7 +145,7 @@ def _span(points: np.ndarray, block: int, step: int | np.int64) -> tuple[float, 
     )
 
 
-@kernel
+@nan_safe_kernel
 def _normals(points: np.ndarray, width: int, normals: np.ndarray) -> None:
     for block in range(width, points.shape[1] - width):
         if points[3, block] > 0:
@@ -156,7 +156,7 @@ def _normals(points: np.ndarray, width: int, normals: np.ndarray) -> None:
             normals[0, block], normals[1, block], normals[2, block] = x * gain, y * gain, z * gain
 
 
-@kernel
+@nan_safe_kernel
 def _mark(
     points: np.ndarray, normals: np.ndarray, plane: np.ndarray, slack: float, on: np.ndarray
 ) -> None:
@@ -174,7 +174,7 @@ def _mark(
         )
 
 
-@kernel
+@nan_safe_kernel
 def _vote(points: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The plane, grown from one block's, that the most weight lies on."""
     count = len(weights)
@@ -199,7 +199,7 @@ def _vote(points: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np.nd
     return best
 
 
-@kernel
+@nan_safe_kernel
 def fit_plane(points: np.ndarray, member: np.ndarray, plane: np.ndarray) -> None:
     """Refit `plane` in place. A plane is linear in inverse range, where depth noise is even."""
     xx = xy = xz = yy = yz = zz = sx = sy = sz = 0.0
@@ -219,7 +219,7 @@ def fit_plane(points: np.ndarray, member: np.ndarray, plane: np.ndarray) -> None
         plane[0], plane[1], plane[2], plane[3] = -a / norm, -b / norm, -c / norm, volume / norm
 
 
-@kernel
+@nan_safe_kernel
 def _root(parents: np.ndarray, item: int) -> int:
     while parents[item] != item:
         parents[item] = parents[parents[item]]
@@ -227,13 +227,13 @@ def _root(parents: np.ndarray, item: int) -> int:
     return item
 
 
-@kernel
+@nan_safe_kernel
 def _gap_m(points: np.ndarray, a: int, b: int) -> float:
     x, y, z = points[0, a] - points[0, b], points[1, a] - points[1, b], points[2, a] - points[2, b]
     return np.sqrt(x * x + y * y + z * z)
 
 
-@kernel
+@nan_safe_kernel
 def grow_region(
     points: np.ndarray,
     normals: np.ndarray,
@@ -286,7 +286,7 @@ def grow_region(
     return on
 
 
-@kernel
+@nan_safe_kernel
 def group_blocks(
     points: np.ndarray, member: np.ndarray, width: int, block_rad: float
 ) -> np.ndarray:

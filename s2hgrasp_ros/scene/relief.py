@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..compiled import nan_safe_kernel
 from .image import RangeImage
-from .kernel import kernel
 from .outline import distance_outside, row_ends
 from .planes import BLOCK, Blocks, tolerance_m
 from .support import TALLEST_M, Support
@@ -126,7 +126,7 @@ def _fit_surface(local: np.ndarray, range_m: np.ndarray) -> tuple[np.ndarray, np
     return model, error_m < 3 * noise_m
 
 
-@kernel
+@nan_safe_kernel
 def _sample_cells(member: np.ndarray, blocks_wide: int, width: int) -> np.ndarray:
     total = 0
     for block in range(len(member)):
@@ -142,7 +142,7 @@ def _sample_cells(member: np.ndarray, blocks_wide: int, width: int) -> np.ndarra
     return cells
 
 
-@kernel
+@nan_safe_kernel
 def _measure(
     image: np.ndarray,
     frame: np.ndarray,
@@ -164,7 +164,7 @@ def _measure(
         noise_m[i] = max(base + slope * image[4 * i + 3], least)
 
 
-@kernel
+@nan_safe_kernel
 def _columns(ends: np.ndarray, row: int, blocks_wide: int) -> tuple[int, int]:
     """The columns of cells that a region spans in one row, with a block to spare all round."""
     first, last = 1 << 20, -1
@@ -175,7 +175,7 @@ def _columns(ends: np.ndarray, row: int, blocks_wide: int) -> tuple[int, int]:
     return first, last
 
 
-@kernel
+@nan_safe_kernel
 def _sort_cells(
     image: np.ndarray,
     flying: np.ndarray,
@@ -201,7 +201,7 @@ def _sort_cells(
             kinds[i] = kind
 
 
-@kernel
+@nan_safe_kernel
 def _mark_wall(
     image: np.ndarray,
     plane: np.ndarray,

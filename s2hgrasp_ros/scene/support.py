@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ..compiled import nan_safe_kernel
 from ..geometry import axes_about
-from .kernel import kernel
 from .outline import convex_outline, distance_outside, row_ends
 from .planes import Blocks, Region, find_regions, group_blocks, grow_region, tolerance_m
 
@@ -149,7 +149,7 @@ def rank_supports(
     return [replace(c, prominence=c.prominence / most) for c in kept]
 
 
-@kernel
+@nan_safe_kernel
 def _raised(height_m: np.ndarray, range_m: np.ndarray) -> np.ndarray:
     raised = np.empty(len(range_m), np.bool_)
     for i in range(len(range_m)):
@@ -157,7 +157,7 @@ def _raised(height_m: np.ndarray, range_m: np.ndarray) -> np.ndarray:
     return raised
 
 
-@kernel
+@nan_safe_kernel
 def _weigh_things(
     local: np.ndarray,
     groups: np.ndarray,
