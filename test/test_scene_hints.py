@@ -7,7 +7,7 @@ from s2hgrasp_ros.training.rooms.stock import block
 from staging import POSE, can, carton, stage, to_camera, to_table
 
 from s2hgrasp_ros.errors import InputError, Status
-from s2hgrasp_ros.geometry import invert_pose, make_pose
+from s2hgrasp_ros.geometry import invert_pose, make_pose, unit
 from s2hgrasp_ros.render.raster import Pinhole
 from s2hgrasp_ros.scene import OTHER, Box, ImageMask, SceneHints, Sphere, find_scene
 
@@ -111,6 +111,33 @@ def test_an_object_alone(shot, told, number):
     assert (thing.points @ thing.support[:3] + thing.support[3]).min() > -0.001
     if more:
         assert thing.support == pytest.approx(shot.plane, abs=0.008)
+
+
+@pytest.mark.parametrize("kept", [300, 30_000])
+@pytest.mark.parametrize("told", [{}, {"gravity": DOWN}, {"plane": tuple(POSE[2])}])
+def test_strays_are_no_part_of_an_object_alone(shot, told, kept):
+    rng = np.random.default_rng(0)
+    points = rng.permutation(shot.cloud[shot.labels == 1])[:kept]
+    ways = unit(rng.normal(size=(12, 3)))
+    clump = rng.normal((0.05, 0, 0.3), 0.002, (len(points) // 50, 3))
+    strays = points.mean(0) + np.concatenate([0.2 * ways[:6], 0.5 * ways[6:], clump, [[0, 0, 9]]])
+    hints = SceneHints(object_only=True, **told)
+    clean, scene = find_scene(points, hints), find_scene(np.concatenate([points, strays]), hints)
+    assert (scene.point_labels[len(points) :] == OTHER).all()
+    assert scene.objects[0].box.size_m == pytest.approx(clean.objects[0].box.size_m, abs=0.005)
+
+
+def test_an_object_alone_keeps_a_part_beyond_a_gap(shot):
+    points = shot.cloud[shot.labels == 2]
+    heights_m = to_table(points)[:, 2]
+    points = points[(heights_m < 0.02) | (heights_m > 0.08)]
+    assert (find_scene(points, SceneHints(object_only=True)).point_labels == 1).mean() > 0.95
+
+
+def test_a_plane_through_the_sensor_has_no_way_up(shot):
+    cloud = to_table(shot.cloud[shot.labels >= 0])
+    scene = find_scene(cloud, SceneHints(plane=(0, 0, 1, 0)))
+    assert scene.status == Status.NO_TABLE and "sensor's position" in scene.message
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from .network import shipped_network
 from .objects import Standing, find_standing
 from .patches import Patches
 from .relief import Relief
+from .strays import find_strays
 from .support import Candidate, rank_supports
 from .target import locate_target
 from .types import OTHER, Scene
@@ -24,6 +25,7 @@ MAX_TRIES = 3
 SMALLEST_BARE_SUPPORT_M = 0.2
 FARTHEST_PLAUSIBLE_M = 6.0
 TARGET_SURROUNDINGS_M = 0.35
+LEAST_SENSOR_HEIGHT_M = 0.005
 
 
 def find_scene(
@@ -38,6 +40,14 @@ def find_scene(
     require_cloud(cloud)
     try:
         view = View.of(cloud, hints)
+        if hints.plane is not None and _about_sensor(view)[3] < LEAST_SENSOR_HEIGHT_M:
+            raise InputError(
+                "the given plane passes through the sensor, so neither side of it is up; "
+                "if the cloud is not in the sensor's frame, give the sensor's position",
+                Status.NO_TABLE,
+            )
+        if hints.object_only:
+            view = _without_strays(view)
     except InputError as error:
         if isinstance(error, ScaleError) and 1 < error.near_m < FARTHEST_PLAUSIBLE_M:
             error = _far_or_misscaled(cloud, hints, error)
@@ -121,6 +131,18 @@ def _search(view: View, judge: Judge) -> Scene:
         f"no flat support{level}{inside} was found within {view.farthest_m:g} m; "
         "if the cloud is one object alone, use the object-only setting",
     )
+
+
+def _without_strays(view: View) -> View:
+    """A new view, because strays also coarsen the image. What is excluded is none of the body."""
+    rows = np.flatnonzero(view.image.point_cells)
+    rows = rows[~view.hints.excludes(view.points.take(rows, 0))]
+    if not len(rows):
+        return view
+    rows = rows[~find_strays(view.points.take(rows, 0) - view.sensor.astype(np.float32))]
+    points = np.full_like(view.points, np.nan)
+    points[rows] = view.points.take(rows, 0)
+    return View.of(points, view.hints)
 
 
 def _take_whole(view: View) -> Scene:
