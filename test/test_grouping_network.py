@@ -1,5 +1,7 @@
 """The network that groups patches, and its training."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from s2hgrasp_ros.training.rooms.fit import Example, fit, logits_of, rehearse
@@ -20,6 +22,11 @@ def test_training_and_inference_compute_the_same():
     trained = logits_of(weights, torch.from_numpy(cues), torch.from_numpy(pairs))
     assert np.isfinite(cues).all() and np.abs(cues).max() < 4.1
     assert np.allclose(network.judge(pairs, cues, np.arange(pairs.max() + 1)), trained, atol=1e-3)
+
+
+def test_a_refused_view_is_no_example():
+    shot = stage()
+    assert Example.of(replace(shot, cloud=shot.cloud / 100)) is None
 
 
 def test_training_learns_a_scene():

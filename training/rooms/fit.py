@@ -7,14 +7,17 @@ the pairs that a teacher who knows the truth leaves, then from those that it lea
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import torch
 import typer
 from numpy.random import Generator
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 from tqdm import tqdm
 
+from s2hgrasp_ros.errors import InputError
+from s2hgrasp_ros.files import atomic_write
 from s2hgrasp_ros.scene import SceneHints
 from s2hgrasp_ros.scene.find import candidates, cut_patches
 from s2hgrasp_ros.scene.grouping import group_patches
@@ -38,7 +41,10 @@ class Example:
 
     @staticmethod
     def of(shot: Shot) -> "Example | None":
-        view = View.of(shot.cloud, SceneHints())
+        try:
+            view = View.of(shot.cloud, SceneHints())
+        except InputError:  # A camera that stands too near to something, or sees nothing.
+            return None
         candidate = next(candidates(view), None)
         if candidate is None or candidate.support.axes[2] @ shot.plane[:3] < 0.99:
             return None
@@ -172,18 +178,22 @@ def fit(examples: list[Example], stages: Iterable[int], rng: Generator) -> PairN
     return so_far()
 
 
-def save(network: PairNetwork, path: Path) -> None:
-    save_file({name: value.astype(np.float16) for name, value in network.weights.items()}, path)
-
-
-def main(out: Path, meshes: Path | None = None, shots: int = 12000, seed: int = 0) -> None:
+def main(
+    out: Annotated[Path, typer.Argument(dir_okay=False)],
+    meshes: Path | None = None,
+    shots: Annotated[int, typer.Option(min=16)] = 12000,
+    seed: int = 0,
+) -> None:
     """Write grouping weights to OUT, from generated objects and the PLY files in MESHES."""
+    if meshes and not any(meshes.glob("*.ply")):
+        raise typer.BadParameter(f"{meshes} holds no .ply file", param_hint="--meshes")
     rng = np.random.default_rng(seed)
-    stock = Stock(testing=False, generated=600, meshes=meshes)
-    examples = [
-        Example.of(shot) for shot in tqdm(simulate(stock, shots, rng), total=shots // 16 * 16)
-    ]
-    save(fit([example for example in examples if example], (2, 3, 4, 8), rng), out)
+    # Opened first, so that a path that cannot be written wastes no training.
+    with atomic_write(out) as stream:
+        stock = Stock(testing=False, generated=600, meshes=meshes)
+        views = tqdm(simulate(stock, shots, rng), total=shots // 16 * 16, disable=None)
+        network = fit(list(filter(None, map(Example.of, views))), (2, 3, 4, 8), rng)
+        stream.write(save({name: w.astype(np.float16) for name, w in network.weights.items()}))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from s2hgrasp_ros.geometry import transform_points
+from s2hgrasp_ros.render.meshes import join_meshes
 
 from ..objects.families import generate
 from ..objects.resting import resting_poses
@@ -28,9 +29,7 @@ class Solid:
 
     @staticmethod
     def join(parts: "list[Solid]") -> "Solid":
-        starts = np.cumsum([0] + [len(part.vertices) for part in parts])
-        faces = [part.faces + start for part, start in zip(parts, starts, strict=False)]
-        return Solid(np.concatenate([part.vertices for part in parts]), np.concatenate(faces))
+        return Solid(*join_meshes([(part.vertices, part.faces) for part in parts]))
 
     def moved(self, shift: tuple[float, ...] | np.ndarray) -> "Solid":
         return Solid(self.vertices + shift, self.faces)
