@@ -39,6 +39,17 @@ def save_arrays(
         save(stream, format=kind, format_version=version, **arrays)
 
 
+def is_other_kind(path: Path, kind: str) -> bool:
+    """Whether `path` is a sound `.npz` file that `save_arrays` did not write as this kind."""
+    try:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
+            return str(archive.get("format")) != kind
+    except (OSError, zipfile.BadZipFile):
+        return False
+    except ValueError:  # Its own `format` is a pickle.
+        return True
+
+
 def load_arrays(path: Path, kind: str, version: int) -> dict[str, np.ndarray]:
     """Read what `save_arrays` wrote, refusing another kind of file or another version."""
     try:

@@ -13,10 +13,11 @@ import numpy as np
 from tqdm import tqdm
 
 from .errors import InputError, Status
+from .files import is_other_kind
 from .grasp.options import GraspOptions
 from .io.capture import Capture
-from .io.inputs import camera_info_beside, read_captures, read_mask
-from .result import GraspResult
+from .io.inputs import SUFFIXES, camera_info_beside, read_captures, read_mask
+from .result import FORMAT, GraspResult
 from .scene import SceneHints
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ class Inference:
         for path in filter(None, (*inputs, self.mask)):
             if path.name.endswith(PICTURE_SUFFIX):
                 self._taken.add(path.name.removesuffix(PICTURE_SUFFIX).casefold())
-        names = self._name_inputs(inputs)
+        names = [self._name(path) for path in inputs]
         with tqdm(total=len(inputs), unit="cloud", disable=None, leave=False) as progress:
             for path, name in zip(inputs, names, strict=True):
                 try:
@@ -93,13 +94,17 @@ class Inference:
                 self._writing.result()
         return self._failures
 
-    def _name_inputs(self, inputs: list[Path]) -> list[str]:
-        return [self._claim(path.resolve().name if path.is_dir() else path.stem) for path in inputs]
+    def _name(self, path: Path) -> str:
+        if path.is_dir():
+            return self._claim(path.resolve().name)
+        # In `scene.*`, the photo must not take the name from the depth image.
+        return self._claim(path.stem) if path.suffix.lower() in SUFFIXES else ""
 
     def _claim(self, stem: str) -> str:
-        """A name that nothing else in this run writes to."""
+        """A name that nothing else in this run writes to, and no data of the user's has."""
         names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
-        name = next(name for name in names if name.casefold() not in self._taken)
+        free = (name for name in names if name.casefold() not in self._taken)
+        name = next(name for name in free if not is_other_kind(self.out / f"{name}.npz", FORMAT))
         self._taken.add(name.casefold())
         return name
 
@@ -145,6 +150,11 @@ class Inference:
         except InputError as error:
             return None, self.pipeline.refuse(error.status, str(error), self.options)
         hints = replace(hints, sensor_position=self.sensor_position or capture.sensor_position)
+        if self.mask and any(hints.sensor_position):
+            raise InputError(
+                "--mask needs a cloud in the camera's optical frame, but this one's sensor is at "
+                f"{hints.sensor_position}; choose the object with --point"
+            )
         asked: dict[str, Any] = {"seed": self.seed, "hints": hints, "options": self.options}
         if tracker:
             result = tracker(cloud, capture.stamp_s, self.grasps, **asked)

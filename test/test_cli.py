@@ -81,6 +81,16 @@ def test_inputs_with_one_stem_keep_their_own_results(infer):
     assert [load(stem).point_labels.max() for stem in ("scene", "scene-2")] == [3, 1]
 
 
+def test_the_users_own_files_keep_their_place_and_take_no_name(infer, tmp_path):
+    assert infer("scene.yaml scene.png").exit_code == 1
+    assert load().status == "OK"
+    np.savez("scene.npz", depth=[7])
+    for _ in range(2):
+        assert infer("scene.png --out .").exit_code == 0
+    assert np.load("scene.npz")["depth"] == 7
+    assert sorted(path.name for path in tmp_path.glob("*.npz")) == ["scene-2.npz", "scene.npz"]
+
+
 def test_a_bag_gives_a_file_for_each_cloud_past_a_bad_one(infer, tmp_path):
     clouds = [pack(bottle()), pack(bottle()[:9], width=999), pack(bottle())]
     write_bag(tmp_path / "run", "MCAP", {"/points": clouds})
@@ -129,6 +139,7 @@ def test_depth_in_other_units_gets_no_hands_until_its_scale_is_given(infer):
         ("--object-id 1 --point 0 0 1", "only one of"),
         ("--approach-direction 0 0 1", "--approach-angle"),
         ("--workspace sphere,0,0,0,1", "must be a box"),
+        ("--mask scene.png --sensor-position 0 0 1", "optical frame"),
         ("--weights scene.yaml", "scene.yaml"),
         ("--out scene.yaml", "scene.yaml"),
     ],

@@ -5,8 +5,9 @@ import struct
 import lzf
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
-from samples import pack, write_bag, write_camera_info
+from samples import camera_matrix, pack, write_bag, write_camera_info
 
 from s2hgrasp_ros import InputError
 from s2hgrasp_ros.io.inputs import read_captures, read_mask
@@ -113,18 +114,35 @@ def test_depth_images(tmp_path, name, pixels, scale):
     np.testing.assert_allclose(read(path, depth_scale=scale)[0], CLOUD, rtol=1e-6)
 
 
+def test_depth_with_a_channel_axis_and_negative_holes(tmp_path):
+    holes = DEPTH_MM[..., None] % 5 == 0
+    np.save(tmp_path / "a.npy", np.where(holes, -1, CLOUD[..., 2:]))
+    write_camera_info(tmp_path / "a.yaml", CAMERA)
+    np.testing.assert_allclose(read(tmp_path / "a.npy")[0], CLOUD * ~holes, rtol=1e-6)
+
+
+@pytest.mark.parametrize("names", ["kdp", "KDP"])
+def test_a_camera_info_echoed_from_its_topic(tmp_path, names):
+    roi = dict.fromkeys(("x_offset", "y_offset", "height", "width"), 0)
+    info = {"height": 6, "width": 8, "distortion_model": "", "binning_x": 0, "binning_y": 0}
+    info |= dict(zip(names, (camera_matrix(CAMERA), [], [0.0] * 12), strict=True), roi=roi)
+    (tmp_path / "a.yaml").write_text(2 * f"{yaml.safe_dump(info)}---\n")
+    Image.fromarray(DEPTH_MM).save(tmp_path / "a.png")
+    np.testing.assert_allclose(read(tmp_path / "a.png")[0], CLOUD, rtol=1e-6)
+
+
 def test_a_colour_picture_is_not_taken_for_depth(tmp_path):
     Image.new("RGB", (8, 6)).save(tmp_path / "a.png")
     with pytest.raises(InputError, match="not depth"):
         read(tmp_path / "a.png")
 
 
-@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA"])
-def test_masks(tmp_path, mode):
-    mask = DEPTH_MM % 3 == 0
-    Image.fromarray(mask * np.uint8(255)).convert(mode).save(tmp_path / "mask.png")
+@pytest.mark.parametrize("name", ["1.png", "L.png", "P.png", "RGB.png", "RGBA.png", "RGB.jpg"])
+def test_masks(tmp_path, name):
+    mask, path = DEPTH_MM % 3 == 0, tmp_path / name
+    Image.fromarray(mask * np.uint8(255)).convert(path.stem).save(path)
     write_camera_info(tmp_path / "a.yaml", CAMERA)
-    np.testing.assert_array_equal(read_mask(tmp_path / "mask.png", tmp_path / "a.yaml").image, mask)
+    np.testing.assert_array_equal(read_mask(path, tmp_path / "a.yaml").image, mask)
 
 
 @pytest.mark.parametrize("storage", BAGS)

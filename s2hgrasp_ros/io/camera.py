@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -52,9 +53,12 @@ class Calibration:
 
     @staticmethod
     def from_yaml(path: Path) -> "Calibration":
-        """From the file that ROS's `camera_calibration` writes."""
+        """From the file that ROS's `camera_calibration` writes, or the topic's echo."""
         try:
-            info = yaml.safe_load(path.read_bytes()) or {}
+            info = next(yaml.safe_load_all(path.read_bytes()), None) or {}
+            if "k" in info or "K" in info:
+                roi = SimpleNamespace(**info.pop("roi"))
+                return Calibration.from_info(SimpleNamespace(roi=roi, **info))
             fx, _, cx, _, fy, cy, _, _, _ = map(float, info["camera_matrix"]["data"])
             pinhole = Pinhole(int(info["image_width"]), int(info["image_height"]), fx, fy, cx, cy)
             distortion = info.get("distortion_coefficients", {}).get("data", ())
@@ -76,7 +80,8 @@ class Calibration:
                 f"but its camera_info is for {width} x {height}"
             )
         cloud = np.empty((height, width, 3), np.float32)
-        cloud[..., 2] = depth_m = to_metres(depth, scale)
+        # Some cameras and simulators mark a hole with -1.
+        cloud[..., 2] = depth_m = np.maximum(to_metres(depth, scale), 0)
         with np.errstate(invalid="ignore", over="ignore"):
             for axis, slopes in enumerate(_ray_slopes(self)):
                 np.multiply(depth_m, slopes, out=cloud[..., axis])

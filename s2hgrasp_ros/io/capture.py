@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .camera import Calibration
-
 
 @dataclass(frozen=True)
 class Capture:
@@ -15,5 +13,3 @@ class Capture:
     stamp_s: float = 0.0
     frame_id: str = ""
     sensor_position: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    calibration: Calibration | None = None
-    """Of a depth image on disk."""

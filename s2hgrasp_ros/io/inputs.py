@@ -15,6 +15,7 @@ from .points import require_size, to_metres
 
 BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff")
+SUFFIXES = (".npy", ".pcd", ".ply", *DEPTH_SUFFIXES, *BAG_SUFFIXES)
 
 
 def read_captures(
@@ -43,19 +44,21 @@ def read_mask(path: Path, camera_info: Path) -> ImageMask:
     """An image that is non-zero on one object. Transparent pixels count as zero."""
     try:
         with Image.open(path) as image:
+            # JPEG leaves faint ripples around every edge.
+            zero = 63 if image.format == "JPEG" else 0
             if image.mode in ("RGB", "RGBA", "LA"):
                 pixels = np.asarray(image.convert("RGBA"))
-                mask = pixels[..., :3].any(axis=-1) & (pixels[..., 3] > 0)
+                mask = (pixels[..., :3] > zero).any(axis=-1) & (pixels[..., 3] > 0)
             else:
-                mask = np.asarray(image) > (127 if image.format == "JPEG" else 0)
+                mask = np.asarray(image) > zero
         return ImageMask(mask, Calibration.from_yaml(camera_info).pinhole)
     except Exception as error:
         raise _naming(path, error) from error
 
 
 def camera_info_beside(path: Path) -> Path:
-    short = path.with_suffix(".yml")
-    return short if short.exists() else path.with_suffix(".yaml")
+    short = path.parent / f"{path.stem}.yml"
+    return short if short.exists() else short.with_suffix(".yaml")
 
 
 def _naming(path: Path, error: Exception) -> InputError:
@@ -68,7 +71,7 @@ def _naming(path: Path, error: Exception) -> InputError:
 
 
 def _read_file(path: Path, scale: float | None) -> Capture:
-    suffix, position, calibration = path.suffix.lower(), np.zeros(3), None
+    suffix, position = path.suffix.lower(), np.zeros(3)
     if suffix == ".pcd":
         stored, position = read_pcd(path)
     elif suffix == ".ply":
@@ -78,13 +81,13 @@ def _read_file(path: Path, scale: float | None) -> Capture:
     elif suffix in DEPTH_SUFFIXES:
         stored = _read_depth_image(path)
     else:
-        kinds = ", ".join((".npy", ".pcd", ".ply", *DEPTH_SUFFIXES, *BAG_SUFFIXES))
+        kinds = ", ".join(SUFFIXES)
         raise InputError(f"the file's type is unknown; give {kinds} or a ROS 2 bag's folder")
 
     is_cloud = stored.ndim in (2, 3) and stored.shape[-1] == 3
     if suffix in DEPTH_SUFFIXES or (not is_cloud and camera_info_beside(path).exists()):
-        calibration = Calibration.from_yaml(camera_info_beside(path))
-        cloud = calibration.unproject(stored, scale)
+        depth = stored[..., 0] if stored.shape[2:] == (1,) else stored
+        cloud = Calibration.from_yaml(camera_info_beside(path)).unproject(depth, scale)
     elif is_cloud:
         require_size(stored.size // 3)
         cloud = to_metres(np.array(stored), scale)
@@ -94,7 +97,7 @@ def _read_file(path: Path, scale: float | None) -> Capture:
             f"or a depth image (H, W) with {camera_info_beside(path).name} beside it"
         )
     x, y, z = (position * (scale or 1)).tolist()
-    return Capture(lambda: cloud, sensor_position=(x, y, z), calibration=calibration)
+    return Capture(lambda: cloud, sensor_position=(x, y, z))
 
 
 def _read_depth_image(path: Path) -> np.ndarray:
