@@ -66,6 +66,14 @@ def test_a_moved_object_keeps_its_id_and_loses_its_hands(see, shift):
     assert set(result.object_ids) == {left, right} and not result.unseen.any()
 
 
+def test_an_equal_direction_in_a_new_array_keeps_the_hands(see):
+    first, second = (
+        see(stamp_s, LEFT, options=GraspOptions(approach_direction=-POSE[2, :3]))
+        for stamp_s in (0, 0.1)
+    )
+    assert grasps_of(first, 1) & grasps_of(second, 1)
+
+
 def test_slow_drift_adds_up(see):
     first = see(0, LEFT)
     for step in range(1, 8):

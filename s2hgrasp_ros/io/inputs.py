@@ -57,8 +57,8 @@ def read_mask(path: Path, camera_info: Path) -> ImageMask:
 
 
 def camera_info_beside(path: Path) -> Path:
-    short = path.parent / f"{path.stem}.yml"
-    return short if short.exists() else short.with_suffix(".yaml")
+    short, usual = (path.parent / f"{path.stem}.{suffix}" for suffix in ("yml", "yaml"))
+    return short if short.exists() else usual
 
 
 def _naming(path: Path, error: Exception) -> InputError:
