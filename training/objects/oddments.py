@@ -31,11 +31,11 @@ def animal(rng: Generator) -> Manifold:
     back, level = girth * u(0.6, 1.6), leg + girth
     head = np.array([back + girth * u(0.6, 1.4), 0, level + girth * u(0, 2)])
     hips = [np.array([x, 0.55 * girth, level]) for x in (-back, back)]
-    thick = girth * u(0.2, 0.45)
+    thick, muzzle = girth * u(0.2, 0.45), head + girth * np.array([0.6, 0, -0.2])
     return _grounded(
         union(
             sweep([[-back, 0, level], [back, 0, level]], girth * u(0.85, 1.1, (2, 1)), 14),
-            sweep([[back, 0, level], head, head + girth * np.array([0.6, 0, -0.2])], girth / 2),
+            sweep(np.vstack([[back, 0, level], head, muzzle]), girth / 2),
             sweep([[-back, 0, level], [-back - girth * u(1, 3), 0, level * u(0.4, 1.3)]], thick),
             *(_pair(sweep([hip, hip * (1.1, 1.2, 0)], thick)) for hip in hips),
         )
