@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..render.demo import demo_cloud
 from ..render.picture import save_picture
 from ..result import GraspResult
-from .process import running, start_ros
+from .process import closing, running, start_ros
 
 PICTURE = Path("out/demo.png")
 TIMEOUT_S = 120.0
@@ -27,8 +27,10 @@ def main() -> None:
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     namespace = f"/demo_{os.getpid()}"
     start_ros([])
-    client = Node("demo", namespace=namespace)
-    with tempfile.TemporaryDirectory() as folder:
+    with (
+        closing(Node("demo", namespace=namespace)) as client,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         file = Path(folder, "result.npz")
         ros_args = ("--ros-args", "-r", f"__ns:={namespace}")
         settings = ("-p", "mode:=on_request", "-p", f"result_file:={file}")
@@ -40,8 +42,6 @@ def main() -> None:
         if answer.status != HandGraspArray.OK:
             raise InputError(f"the node found no grasp: {answer.message}")
         result = GraspResult.load(file)
-    client.destroy_node()
-    rclpy.shutdown()
 
     print(f"\n{len(answer.grasps)} grasps in {answer.header.frame_id}, best first:")
     print("object  score  wrist position (m)      wrist orientation (x y z w)")

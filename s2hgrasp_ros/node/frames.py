@@ -13,6 +13,8 @@ from std_msgs.msg import Header
 from ..errors import InputError, Status
 from ..io.poses import pose_from_transform
 
+JUMP_BACK_S = 0.5
+
 
 def _import_tf2() -> Any:
     try:
@@ -29,6 +31,7 @@ class Frames:
         self._lock = threading.Lock()
         self._listener: Any = None
         self._broadcaster: Any = None
+        self._last_stamp_s = 0.0
 
     def listen(self) -> None:
         tf2_ros = _import_tf2()
@@ -37,10 +40,11 @@ class Frames:
                 tf2_ros.Buffer(), self._node
             )
 
-    def forget(self) -> None:
-        """After time has jumped back, TF would refuse each new transform as too old."""
-        if self._listener:
+    def follow(self, stamp_s: float) -> None:
+        """Call it for every cloud. After a jump back, TF would refuse new transforms as too old."""
+        if self._listener and stamp_s < self._last_stamp_s - JUMP_BACK_S:
             self._listener.buffer.clear()
+        self._last_stamp_s = stamp_s
 
     def lookup(self, target: str, source: str, stamp: Any, timeout_s: float) -> np.ndarray:
         """`target_from_source`. It waits, so call it off the executor's thread."""

@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from std_msgs.msg import Header
@@ -21,7 +20,7 @@ from .grasper import Grasper
 from .health import Health
 from .inputs import Inputs, Shot
 from .outputs import Outputs
-from .process import spin, start_ros
+from .process import closing, spin, start_ros
 from .service import GenerateService, Request
 from .settings import Parameters
 
@@ -32,7 +31,11 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 class GraspNode(LifecycleNode):
     def __init__(self, **node_options: Any) -> None:
         super().__init__("s2hgrasp", **node_options)
-        self.settings = Parameters(self)
+        try:
+            self.settings = Parameters(self)
+        except InputError:
+            self.destroy_node()
+            raise
         self.grasper: Grasper | None = None
         self._outputs: Outputs | None = None
         self._inputs: Inputs | None = None
@@ -88,8 +91,13 @@ class GraspNode(LifecycleNode):
         self.on_deactivate(state)
         return self.on_cleanup(state)
 
+    def destroy_node(self) -> None:
+        super().destroy_node()
+        self._state_machine = None  # rclpy keeps it, and it keeps DDS running.
+
     def _on_shot(self, shot: Shot) -> None:
         self._health.received(shot)
+        self._frames.follow(shot.stamp_s)
         if self.settings.current.mode != "streaming" and not self._service.waiting_for(shot):
             return
         with self._newest_lock:
@@ -177,12 +185,10 @@ class GraspNode(LifecycleNode):
 
 def main() -> None:
     start_ros()
-    node = GraspNode()
-    if node.settings.current.autostart:
-        if node.trigger_configure() != SUCCESS:
-            raise SystemExit(1)
-        node.trigger_activate()
-    spin(node)
-    node.on_shutdown(None)
-    node.destroy_node()
-    rclpy.shutdown()
+    with closing(GraspNode()) as node:
+        if node.settings.current.autostart:
+            if node.trigger_configure() != SUCCESS:
+                raise SystemExit(1)
+            node.trigger_activate()
+        spin(node)
+        node.on_shutdown(None)

@@ -19,21 +19,23 @@ from ..result import GraspResult
 from ..scene import ImageMask, SceneHints
 from ..tracking import GraspTracker
 from .frames import Frames
-from .inputs import Choice, Mask, Shot
+from .inputs import Choice, Mark, Shot
 from .settings import Settings
 
 GPU_FAULTS_ALLOWED = 3
-JUMP_BACK_S = 0.5
-Lookup = Callable[[str], np.ndarray]
+Lookup = Callable[..., np.ndarray]
+"""A frame's pose among the results, at the cloud's stamp unless another is given."""
 
 
 class Grasper:
     def __init__(self, node: Node, frames: Frames, settings: Settings) -> None:
         self._node, self._frames = node, frames
-        self._faults, self._last_stamp_s, self._tracked_in = 0, 0.0, ""
+        self._faults, self._tracked_in = 0, ""
+        self._tracked_within: tuple = ()
         self.lost_gpu = False
         self._load(settings, settings.device)
         self._tracker = GraspTracker(self.pipeline)
+        self._memory_s = self._tracker.memory_s
 
     def _load(self, settings: Settings, device: str) -> None:
         weights = Path(settings.weights).expanduser() if settings.weights else None
@@ -72,33 +74,39 @@ class Grasper:
         cloud_frame = shot.header.frame_id
         frame = settings.target_frame or cloud_frame
         if live:
-            self._follow_stream(shot, settings, frame)
+            self._check_age(shot, settings)
 
-        def lookup(source: str) -> np.ndarray:
-            stamp, timeout_s = shot.header.stamp, settings.transform_timeout
-            return self._frames.lookup(frame, source, stamp, timeout_s)
+        def lookup(source: str, stamp: Any = shot.header.stamp) -> np.ndarray:
+            return self._frames.lookup(frame, source, stamp, settings.transform_timeout)
 
         cloud = shot.read(settings.depth_scale or None)
         output_from_cloud = lookup(cloud_frame)
         if frame != cloud_frame:
             cloud = move_cloud(output_from_cloud, cloud)
         hints = _hints(settings, lambda source: lookup(source or frame), output_from_cloud)
-        target = _target(choice, lambda source: lookup(source or cloud_frame))
+        target: Any = choice
+        if isinstance(choice, Mark):
+            target = _target(choice, cloud_frame, settings.target_frame, lookup)
         asked: dict[str, Any] = {
             "seed": settings.seed,
             "hints": replace(hints, target=target),
             "options": settings.options,
         }
-        if live and settings.tracking:
-            return self._tracker(cloud, shot.stamp_s or shot.arrived_s, settings.grasps, **asked)
-        return self.pipeline(cloud, settings.grasps, **asked)
+        if not (live and settings.tracking):
+            return self.pipeline(cloud, settings.grasps, **asked)
 
-    def _follow_stream(self, shot: Shot, settings: Settings, frame: str) -> None:
-        if shot.stamp_s < self._last_stamp_s - JUMP_BACK_S:
-            self._frames.forget()
         if frame != self._tracked_in:
             self._tracker.reset()
-        self._last_stamp_s, self._tracked_in = shot.stamp_s, frame
+            self._tracked_in = frame
+        # An object that new limits shut out is not hidden, so it must not be remembered.
+        limits = settings.workspace, settings.excluded, settings.max_range
+        self._tracker.memory_s = self._memory_s if limits == self._tracked_within else 0.0
+        result = self._tracker(cloud, shot.stamp_s or shot.arrived_s, settings.grasps, **asked)
+        if result.status == Status.OK:
+            self._tracked_within = limits
+        return result
+
+    def _check_age(self, shot: Shot, settings: Settings) -> None:
         age_s = 1e-9 * self._node.get_clock().now().nanoseconds - shot.stamp_s
         if 0 < settings.max_age < age_s:
             message = f"the cloud is {age_s:.2f} s old, and max_age is {settings.max_age} s"
@@ -124,14 +132,24 @@ def _hints(settings: Settings, lookup: Lookup, output_from_cloud: np.ndarray) ->
     )
 
 
-def _target(choice: Choice, lookup: Lookup) -> Any:
-    if isinstance(choice, PointStamped):
-        point = np.array([[choice.point.x, choice.point.y, choice.point.z]])
-        return tuple(transform_points(lookup(choice.header.frame_id), point)[0].tolist())
-    if isinstance(choice, Mask):
-        if choice.info is None:
-            raise InputError("the mask has come without its camera_info")
-        frame = choice.image.header.frame_id or choice.info.header.frame_id
-        camera = Calibration.from_info(choice.info).pinhole
-        return ImageMask(decode_image(choice.image) != 0, camera, lookup(frame))
-    return choice
+def _target(mark: Mark, cloud_frame: str, target_frame: str, lookup: Lookup) -> Any:
+    message, info = mark.message, mark.info
+
+    def where_the_camera_was(source: str) -> np.ndarray:
+        """The camera may move, but what was marked in its view stays in the target frame."""
+        if not target_frame:
+            return lookup(source)
+        if target_frame not in mark.camera_poses:
+            mark.camera_poses[target_frame] = lookup(source, message.header.stamp)
+        return mark.camera_poses[target_frame]
+
+    if isinstance(message, PointStamped):
+        source = message.header.frame_id or cloud_frame
+        pose = where_the_camera_was(source) if source == cloud_frame else lookup(source)
+        point = np.array([[message.point.x, message.point.y, message.point.z]])
+        return tuple(transform_points(pose, point)[0].tolist())
+    if info is None:
+        raise InputError("the mask has come without its camera_info")
+    camera = Calibration.from_info(info).pinhole
+    pose = where_the_camera_was(message.header.frame_id or info.header.frame_id or cloud_frame)
+    return ImageMask(decode_image(message) != 0, camera, pose)

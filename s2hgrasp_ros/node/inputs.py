@@ -35,13 +35,17 @@ class Shot:
         return self.header.stamp.sec + 1e-9 * self.header.stamp.nanosec
 
 
-@dataclass(frozen=True)
-class Mask:
-    image: Image
-    info: CameraInfo | None
+@dataclass
+class Mark:
+    """A point or a mask on the chosen object."""
+
+    message: PointStamped | Image
+    info: CameraInfo | None = None
+    camera_poses: dict[str, np.ndarray] = field(default_factory=dict)
+    """Where its camera was at its stamp, by target frame. TF soon forgets."""
 
 
-Choice: TypeAlias = int | PointStamped | Mask | None
+Choice: TypeAlias = int | Mark | None
 
 
 class MatchedSubscription:
@@ -87,8 +91,8 @@ class Inputs:
         self._subscriptions = [
             subscribe(CameraInfo, "depth/camera_info", partial(setattr, self, "_depth_info")),
             subscribe(CameraInfo, "~/target_mask/camera_info", self._on_mask_info),
-            subscribe(Image, "~/target_mask", self._on_mask),
-            subscribe(PointStamped, "~/target_point", partial(setattr, self, "choice")),
+            subscribe(Image, "~/target_mask", self._on_mark),
+            subscribe(PointStamped, "~/target_point", self._on_mark),
             depth := subscribe(Image, "depth/image", self._on_depth),
             points := subscribe(PointCloud2, "points", lambda cloud: on_shot(Shot.of_cloud(cloud))),
         ]
@@ -129,10 +133,10 @@ class Inputs:
         read = partial(decode_depth, image, self._depth_info, self._depth_topic)
         self._on_shot(Shot(image.header, read))
 
-    def _on_mask(self, image: Image) -> None:
-        self.choice = Mask(image, self._mask_info)
+    def _on_mark(self, message: PointStamped | Image) -> None:
+        self.choice = Mark(message, self._mask_info)
 
     def _on_mask_info(self, info: CameraInfo) -> None:
         self._mask_info = info
-        if isinstance(self.choice, Mask):
-            self._on_mask(self.choice.image)
+        if isinstance(self.choice, Mark):
+            self.choice.info = info

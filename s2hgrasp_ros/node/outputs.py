@@ -62,12 +62,14 @@ class Outputs:
         return answer
 
     def clear(self) -> None:
-        """Take the last answer off RViz's screen."""
+        """Take the last answer off RViz's screen, with the robot hand that followed it."""
         header, self._shown = self._shown, None
         if header:
             self._markers.publish(markers.serialise(header, []))
             self._wrists.publish(PoseArray(header=header))
             self._objects.publish(messages.packed_cloud(header, np.empty(0, messages.OBJECT_POINT)))
+            ended = {"status": HandGraspArray.TIMEOUT, "message": "the answers have stopped"}
+            self._scene.publish(GraspScene(header=header, plane=np.full(4, np.nan), **ended))
 
     def close(self) -> None:
         for publisher in (self._grasps, self._wrists, self._objects, self._markers, self._scene):

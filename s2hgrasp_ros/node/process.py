@@ -80,6 +80,18 @@ def start_ros(args: list[str] | None = None) -> None:
     rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
 
 
+@contextmanager
+def closing(node: Any) -> Iterator[Any]:
+    """Stop DDS however the program ends: its threads and shared memory must not outlive it."""
+    import rclpy
+
+    try:
+        yield node
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+
+
 def spin(node: Any, stop: threading.Event | None = None) -> None:
     """Serve the node until Ctrl-C, SIGTERM or `stop`. A failing callback is logged."""
     from rclpy.executors import SingleThreadedExecutor

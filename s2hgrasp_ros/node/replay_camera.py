@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import rclpy
 import typer
 from rclpy.duration import Duration
 from rclpy.node import Node
@@ -22,7 +21,7 @@ from ..io.flags import DepthScale, Topic
 from ..io.inputs import read_captures
 from ..render.demo import demo_cloud
 from .messages import xyz_cloud
-from .process import spin, start_ros
+from .process import closing, spin, start_ros
 
 DEFAULT_FRAME = "camera_depth_optical_frame"
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -84,15 +83,28 @@ def replay(
     With --once or --count, it first waits for a subscriber.
     """
     start_ros()
-    node = Node("replay_camera")
+    with closing(Node("replay_camera")) as node:
+        messages = islice(_messages(node, path, topic, depth_scale, loop), count)
+        name = str(path or "the demo scene")
+        _play(node, name, messages, rate, frame_id, best_effort, waiting=bool(count) or not loop)
+
+
+def _play(
+    node: Node,
+    name: str,
+    messages: Iterator[PointCloud2],
+    rate: float,
+    frame_id: str,
+    best_effort: bool,
+    waiting: bool,
+) -> None:
     reliability = ReliabilityPolicy.BEST_EFFORT if best_effort else ReliabilityPolicy.RELIABLE
     publisher = node.create_publisher(
         PointCloud2, "points", QoSProfile(depth=2, reliability=reliability)
     )
-    messages = islice(_messages(node, path, topic, depth_scale, loop), count)
     upcoming: PointCloud2 | None = next(messages)
-    node.get_logger().info(f"publishing {path or 'the demo scene'} on {publisher.topic_name}")
-    waiting, finished, failures = bool(count) or not loop, threading.Event(), []
+    node.get_logger().info(f"publishing {name} on {publisher.topic_name}")
+    finished, failures = threading.Event(), []
 
     def tick() -> None:
         nonlocal upcoming, waiting
@@ -115,8 +127,6 @@ def replay(
     spin(node, finished)
     if upcoming is None and not best_effort:
         publisher.wait_for_all_acked(Duration(seconds=5))
-    node.destroy_node()
-    rclpy.shutdown()
     if failures:
         raise failures[0]
 

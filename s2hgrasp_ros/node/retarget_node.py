@@ -4,7 +4,6 @@ import traceback
 from pathlib import Path
 
 import numpy as np
-import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from s2hgrasp.msg import GraspScene, HandGraspArray, RobotGrasp, RobotGraspArray
@@ -15,7 +14,7 @@ from ..errors import InputError, Status
 from ..extras import needs_extra
 from . import markers
 from .messages import poses
-from .process import spin, start_ros
+from .process import closing, spin, start_ros
 from .scene_message import read_scene
 
 with needs_extra("retarget"):
@@ -57,8 +56,7 @@ def robot_grasp_array(header: Header, found: RobotGrasps) -> RobotGraspArray:
 
 
 class RetargetNode(Node):
-    def __init__(self) -> None:
-        super().__init__("s2hgrasp_retarget")
+    def start(self) -> None:
         given = {}
         for name, (default, text) in PARAMETERS.items():
             about = ParameterDescriptor(description=text, read_only=True, dynamic_typing=True)
@@ -98,7 +96,6 @@ class RetargetNode(Node):
 
 def main() -> None:
     start_ros()
-    node = RetargetNode()
-    spin(node)
-    node.destroy_node()
-    rclpy.shutdown()
+    with closing(RetargetNode("s2hgrasp_retarget")) as node:
+        node.start()
+        spin(node)

@@ -14,7 +14,7 @@ from s2hgrasp.srv import GenerateGrasps
 
 from ..errors import InputError, Status
 from ..grasp.options import MAX_GRASPS
-from .inputs import Choice, Mask, Shot
+from .inputs import Choice, Mark, Shot
 from .messages import refusal
 from .settings import MAX_TIMEOUT_S, Settings
 
@@ -112,11 +112,11 @@ def _settings(message: GenerateGrasps.Request, settings: Settings) -> Settings:
 
 
 def _choice(message: GenerateGrasps.Request) -> Choice:
-    point = message.point.point
+    point, frame = message.point.point, message.point.header.frame_id
     choices: list[Choice] = [
         message.object_id or None,
-        message.point if message.point.header.frame_id or point.x or point.y or point.z else None,
-        Mask(message.mask, message.mask_info) if message.mask.width else None,
+        Mark(message.point) if frame or point.x or point.y or point.z else None,
+        Mark(message.mask, message.mask_info) if message.mask.width else None,
     ]
     made = [choice for choice in choices if choice is not None]
     if len(made) > 1:
