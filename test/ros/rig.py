@@ -12,8 +12,10 @@ from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import State
 from lifecycle_msgs.srv import GetState
 from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from s2hgrasp.msg import HandGraspArray
 from samples import camera_matrix
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
@@ -26,7 +28,7 @@ from s2hgrasp_ros.node.process import running
 from s2hgrasp_ros.render.demo import CAMERA
 
 # Only a failing test waits this long. The first start also compiles the kernels.
-PATIENCE_S, START_PATIENCE_S, RESEND_S = 60, 400, 2
+PATIENCE_S, START_PATIENCE_S = 120, 600
 STATUS_NAMES = {getattr(HandGraspArray, status.name): status.name for status in Status}
 _ticks = count(1)
 
@@ -82,10 +84,10 @@ class Rig:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self._clients, self._publishers, self._changed, self._listening = {}, {}, {}, []
-        self.answers = []
+        self._settled, self.answers = set(), []
         self.node.create_subscription(HandGraspArray, "s2hgrasp/grasps", self.answers.append, 50)
 
-    def wait(self, condition, patience_s=PATIENCE_S, repeat=None, every_s=RESEND_S):
+    def wait(self, condition, patience_s=PATIENCE_S, repeat=None, every_s=0.5):
         """`repeat` is done again and again, because what is sent during discovery is lost."""
         deadline, due = time.monotonic() + patience_s, 0
         while True:
@@ -98,11 +100,18 @@ class Rig:
             assert self.process.poll() is None, "the node has exited"
             assert time.monotonic() < deadline, "timed out"
 
-    def state(self, patience_s=PATIENCE_S):
-        return self.call(GetState, "get_state", patience_s).current_state.id
+    def state(self):
+        """Asked until it is answered, so that it is safe as the first word with a new process."""
+        calls = []
+
+        def call():
+            calls.append(self.start_call(GetState, "get_state", START_PATIENCE_S))
+
+        done = self.wait(lambda: [each for each in calls if each.done()], START_PATIENCE_S, call, 5)
+        return done[0].result().current_state.id
 
     def wait_until_active(self):
-        assert self.state(START_PATIENCE_S) == State.PRIMARY_STATE_ACTIVE
+        assert self.state() == State.PRIMARY_STATE_ACTIVE
 
     def start_call(self, kind, name, patience_s=PATIENCE_S, **fields):
         if name not in self._clients:
@@ -125,7 +134,13 @@ class Rig:
         self.wait(publisher.get_subscription_count)
         publisher.publish(message)
 
+    def flush(self):
+        """Until the node has received all that was published: topics keep no order among them."""
+        for publisher in self._publishers.values():
+            assert publisher.wait_for_all_acked(Duration(seconds=PATIENCE_S))
+
     def unplug(self, topic="points"):
+        self._settled.discard(topic)
         if topic in self._publishers:
             self.node.destroy_publisher(self._publishers.pop(topic))
 
@@ -133,19 +148,39 @@ class Rig:
         stamp = message.header.stamp
         return next((answer for answer in self.answers if answer.header.stamp == stamp), None)
 
+    def settle(self, topic="points", kind=PointCloud2):
+        """Until the last of some empty messages is answered, on a subscription that will stay.
+
+        Then discovery is over both ways, and no earlier cloud or answer is still on its way.
+        """
+        probes = []
+
+        def probe():
+            readers = self.node.get_subscriptions_info_by_topic(f"{self.namespace}/{topic}")
+            policies = {(r.qos_profile.reliability, r.qos_profile.durability) for r in readers}
+            self.publisher(kind, topic)  # The node takes its QoS from this.
+            if policies == {(ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)}:
+                probes.append(kind(header=header()))
+                self.publish(topic, probes[-1])
+
+        self.wait(lambda: probes and self.answer_to(probes[-1]), repeat=probe)
+        self._settled.add(topic)
+
     def ask(self, message, topic="points"):
+        if topic not in self._settled:
+            self.settle(topic, type(message))
         return self.wait(
-            lambda: self.answer_to(message), repeat=lambda: self.publish(topic, message)
+            lambda: self.answer_to(message), repeat=lambda: self.publish(topic, message), every_s=30
         )
 
-    def ask_until(self, packed, condition, also=lambda: None):
+    def ask_until(self, packed, condition, also=lambda: None, patience_s=PATIENCE_S):
         """Stream a cloud until the condition holds."""
 
         def send():
             also()
             self.ask(cloud_message(packed))
 
-        return self.wait(condition, repeat=send, every_s=0.05)
+        return self.wait(condition, patience_s, send, 0.05)
 
     def listen(self, kind, topic):
         heard = []
@@ -160,7 +195,7 @@ class Rig:
             for report in (each for message in heard for each in message.status):
                 values = {pair.key: pair.value for pair in report.values}
                 values |= {"level": report.level, "message": report.message}
-                if self.namespace[1:] in report.name and condition(values):
+                if report.name == f"{self.namespace[1:]}/s2hgrasp" and condition(values):
                     return values
 
         return self.wait(found)
@@ -186,4 +221,5 @@ class Rig:
             self.node.destroy_subscription(self._listening.pop())
         for topic in self._publishers.keys() - {"points"}:
             self.unplug(topic)
+        self.settle()
         self.answers.clear()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rclpy.time import Time
 from rig import cloud_message, image_message, info_message, status, xyz
 from samples import EXACT_LAYOUTS, FAULTS, OTHER_LAYOUTS, assert_holds, bottle, pack, write_bag
 from sensor_msgs.msg import PointCloud2
@@ -118,7 +119,7 @@ def test_a_cloud_latched_before_the_node_looked_is_heard(rig):
 
 
 def test_a_burst_is_not_queued(rig):
-    rig.ask(cloud_message(pack(bottle())))
+    rig.settle()
     packed = pack(demo_cloud()[::2, ::2], point_step=12)
     burst = [cloud_message(packed) for _ in range(40)]
     for message in burst:
@@ -135,7 +136,7 @@ def test_silence_explains_itself_and_the_camera_may_return(rig):
     assert f"waiting for clouds on {rig.namespace}/points" in report["message"]
     assert report["level"] == DiagnosticStatus.WARN
 
-    rig.set(cloud_timeout=60.0)
+    rig.set(cloud_timeout=3600.0)
     rig.ask(cloud_message(pack(bottle())))
     report = rig.diagnosis(lambda values: values["level"] == DiagnosticStatus.OK)
     assert report["last_status"] == "OK"
@@ -149,12 +150,18 @@ def test_old_clouds_can_be_refused(rig):
     assert "max_age" in answer.message
 
 
-def replayed(rig, path, *options):
+def replayed(rig, path):
     """The first answer with a grasp, while `replay_camera` plays the file."""
+    began = rig.node.get_clock().now()
+
+    def first():
+        fresh = (each for each in rig.answers if Time.from_msg(each.header.stamp) > began)
+        return next((each for each in fresh if each.grasps), None)
+
     with running(
-        "replay_camera", str(path), *options, "--ros-args", "-r", f"__ns:={rig.namespace}"
+        "replay_camera", str(path), "--ros-args", "-r", f"__ns:={rig.namespace}"
     ) as camera:
-        answer = rig.wait(lambda: next((each for each in rig.answers if each.grasps), None))
+        answer = rig.wait(first)
     assert camera.returncode == 0
     return answer
 

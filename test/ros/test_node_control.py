@@ -87,22 +87,22 @@ def test_old_grasps_are_not_served_when_clouds_stop(rig):
 
 
 def test_on_request_only_the_next_cloud_is_answered_for_each_caller(rig):
+    rig.settle()
     rig.set(mode="on_request")
-    sent = []
+    sent, received = [], rig.diagnosis(lambda _: True)["received_clouds"]
 
     def send():
         sent.append(cloud_message(pack(bottle())))
         rig.publish("points", sent[-1])
 
     def answered():
-        # By stamp: the node's own count can include a late answer to the test before.
         stamps = [cloud.header.stamp for cloud in sent]
         return sum(answer.header.stamp in stamps for answer in rig.answers)
 
     send()
-    rig.diagnosis(lambda _: True)
+    rig.diagnosis(lambda values: values["received_clouds"] != received)
     calls = [rig.start_call(GenerateGrasps, "generate", count=n, timeout=60.0) for n in (1, 2)]
-    rig.wait(lambda: all(call.done() for call in calls), repeat=send, every_s=0.1)
+    rig.wait(lambda: all(call.done() for call in calls), repeat=send)
     assert len(calls[0].result().result.grasps) == 1
     assert status(calls[1].result().result) == "OK"
     rig.wait(lambda: answered() >= 2)
@@ -123,7 +123,6 @@ def test_the_example_client(rig):
         rig.wait(
             lambda: client.poll() is not None,
             repeat=lambda: rig.publish("points", cloud_message(pack(bottle()))),
-            every_s=0.3,
         )
         assert "object 1, score" in client.stdout.read()
 
@@ -141,6 +140,7 @@ def test_a_chosen_object_stays_chosen_until_it_is_cleared(rig, how):
         return sum(each.message == "not chosen" for each in answer.objects)
 
     rig.ask_until(SCENE, lambda: passed_over(rig.answers[-1]) == 2, also=choose)
+    rig.flush()
     assert_holds(xyz(rig.ask(cloud_message(SCENE)).grasps[0].keypoints), "bottle")
     rig.call(Trigger, "clear_target")
     assert passed_over(rig.ask(cloud_message(SCENE))) == 0
@@ -155,6 +155,16 @@ def test_parameters_act_on_the_next_cloud(rig):
     assert status(rig.ask(cloud_message(SCENE))) == "NO_GRASP"
     rig.set(min_score=0.0, workspace="box 5 5 5 6 6 6")
     assert not rig.ask(cloud_message(SCENE)).objects
+
+
+def test_an_object_that_new_limits_shut_out_is_not_remembered(rig):
+    rig.set(tracking=True)
+    packed = pack(demo_cloud(["bottle", "apple"]))
+    before = rig.ask(cloud_message(packed))
+    rig.set(excluded=["sphere {} {} {} 0.1".format(*place_of("apple"))])
+    after = rig.ask(cloud_message(packed))
+    assert len(held(before)) == 2
+    assert held(after) == {each.id for each in after.objects} < held(before)
 
 
 @pytest.mark.parametrize(
@@ -215,8 +225,10 @@ def test_a_managed_node_in_simulated_time_beside_another(rig, tmp_path):
         second.set(max_age=0.0)
         for label in ("deactivate", "cleanup", "configure", "activate"):
             change(label)
+        second.settle()
         assert status(second.ask(cloud_message(pack(bottle())))) == "OK"
-    assert not rig.answers, "the other namespace heard nothing"
+    rig.settle()
+    assert not any(map(rig.answer_to, second.answers)), "the other namespace heard nothing"
 
 
 @pytest.mark.parametrize(

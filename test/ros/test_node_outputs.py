@@ -42,18 +42,27 @@ def test_an_answer_holds_what_an_arm_needs(rig):
 
 
 def test_the_other_topics_agree_with_the_answer_and_are_cleared(rig):
-    rig.set(cloud_timeout=60.0)
-    rig.ask(cloud_message(pack(bottle())))  # any clearing of old hands is now over
+    rig.set(cloud_timeout=3600.0)
     kinds = {"markers": MarkerArray, "wrist_poses": PoseArray, "objects": PointCloud2}
     markers, wrists, objects = (
         rig.listen(kind, f"s2hgrasp/{name}") for name, kind in kinds.items()
     )
-    rig.ask_until(pack(bottle()), lambda: markers and wrists and objects)
-    answer = rig.answers[-1]
-    assert wrists[-1].poses == [grasp.wrist for grasp in answer.grasps]
-    assert np.linalg.norm(decode_cloud(objects[-1]) - place_of("bottle", 0.1), axis=1).max() < 0.12
 
-    first, *drawn = markers[-1].markers
+    def one_cloud_on_all_topics():
+        for answer in (each for each in rig.answers if each.grasps):
+            found = (
+                [each for each in markers if each.markers[0].header == answer.header],
+                [each for each in wrists if each.header == answer.header],
+                [each for each in objects if each.header == answer.header],
+            )
+            if all(found):
+                return answer, *(each[0] for each in found)
+
+    answer, drawing, poses, cloud = rig.ask_until(pack(bottle()), one_cloud_on_all_topics)
+    assert poses.poses == [grasp.wrist for grasp in answer.grasps]
+    assert np.linalg.norm(decode_cloud(cloud) - place_of("bottle", 0.1), axis=1).max() < 0.12
+
+    first, *drawn = drawing.markers
     assert (first.action, first.ns) == (Marker.DELETEALL, "")
     assert len({(each.ns, each.id) for each in drawn}) == len(drawn)
     assert {each.ns for each in drawn} >= {"best_hand", "table", "boxes", "completed_shapes"}
