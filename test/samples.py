@@ -9,8 +9,9 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from s2hgrasp_ros.geometry import invert_pose, transform_points
-from s2hgrasp_ros.io.points import FIELD_TYPES, MAX_POINTS
+from s2hgrasp_ros.io.points import FIELD_TYPES
 from s2hgrasp_ros.render.demo import CAMERA, CAMERA_FROM_TABLE, PLACES_M, demo_cloud, demo_meshes
+from s2hgrasp_ros.scene import MAX_POINTS
 
 DATATYPES = {kind: number for number, kind in FIELD_TYPES.items()}
 X_FORWARD_FROM_OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]], np.float32)

@@ -106,6 +106,13 @@ def test_an_object_cut_by_the_edge_of_the_view():
     assert [thing.cut_by_edge for thing in by_x] == [False, True]
 
 
+def test_a_lone_object_a_metre_off_is_found_though_the_view_cuts_it():
+    pose = look_at(np.array([0, -0.8, 0.7]), np.zeros(3), UP)
+    camera = Pinhole(640, 480, 1500, 1500, 320, 60)
+    (thing,) = find_scene(stage(can(), pose=pose, sensor=shots.Sensor(camera)).cloud).objects
+    assert thing.cut_by_edge
+
+
 @pytest.mark.parametrize(("width", "height"), [(160, 120), (1280, 720)])
 def test_other_resolutions(width, height):
     camera = Pinhole(width, height, 0.8 * width, 0.8 * width, width / 2, height / 2)

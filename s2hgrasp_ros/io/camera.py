@@ -12,7 +12,8 @@ import yaml
 
 from ..errors import InputError
 from ..render.raster import Pinhole
-from .points import require_size, to_metres, view_rows
+from ..scene.intake import require_size
+from .points import to_metres, view_rows
 
 ENCODINGS = {
     "mono8": "u1",

@@ -10,7 +10,8 @@ import lzf
 import numpy as np
 
 from ..errors import InputError
-from .points import gather_xyz, require_size, require_xyz
+from ..scene.intake import require_size
+from .points import gather_xyz, require_xyz
 
 MAX_HEADER_LINES = 1000
 PLY_TYPES = {

@@ -8,10 +8,11 @@ from PIL import Image
 
 from ..errors import InputError
 from ..scene import ImageMask
+from ..scene.intake import require_size
 from .camera import Calibration
 from .capture import Capture
 from .cloud_files import read_pcd, read_ply
-from .points import require_size, to_metres
+from .points import to_metres
 
 BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff")

@@ -5,16 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, Status
-from ..scene import MAX_POINTS
+from ..scene.intake import require_size
 
 # By the constants of sensor_msgs/PointField.
 FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
-
-
-def require_size(count: int) -> None:
-    if count > MAX_POINTS:
-        message = f"the cloud has {count:,} points; the limit is {MAX_POINTS:,}"
-        raise InputError(message, Status.TOO_LARGE)
 
 
 def require_xyz(names: list[str]) -> None:

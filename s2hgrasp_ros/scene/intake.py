@@ -20,11 +20,15 @@ def require_cloud(cloud: np.ndarray) -> None:
         )
 
 
+def require_size(count: int) -> None:
+    if count > MAX_POINTS:
+        message = f"the cloud has {count:,} points; the limit is {MAX_POINTS:,}"
+        raise InputError(message, Status.TOO_LARGE)
+
+
 def as_points(cloud: np.ndarray) -> np.ndarray:
     """The cloud as contiguous float32 (N, 3), copied only if it must be."""
-    if cloud.size > 3 * MAX_POINTS:
-        message = f"the cloud has {cloud.size // 3:,} points; the limit is {MAX_POINTS:,}"
-        raise InputError(message, Status.TOO_LARGE)
+    require_size(cloud.size // 3)
     with np.errstate(over="ignore", invalid="ignore"):
         if cloud.flags.c_contiguous:
             return cloud.astype(np.float32, copy=False).reshape(-1, 3)

@@ -47,6 +47,8 @@ class _Groups:
         ahead, back = stats[:, HIGH : HIGH + WAYS // 2], stats[:, HIGH + WAYS // 2 : TOP]
         self.length_m = (ahead + back).max(1)
         self.inside = stats[:, col.INSIDE] / self.cells
+        self.has_foot = stats[:, col.FOOT] > 0.3 * self.side
+        self.planted = (self.inside > 0.7) & self.has_foot & (self.top_m < 0.3)
         # (G, G): how far apart from above, and how many cells of the row's run into the column's,
         # or behind them.
         overlap_m = (ahead.T[:, :, None] + back.T[:, None]).min(0)
@@ -73,7 +75,7 @@ def find_standing(
     range_m = np.linalg.norm(found.centres - sight.sensor, axis=1)
     ground = _survey(found.centres, found.length_m, relief.flat_points)
     kept, partial = _choose(found, ground[:, 3], sight, range_m)
-    sure = ~partial | (range_m < 0.9)
+    sure = ~partial | (range_m < np.where(found.planted & (found.length_m < 0.25), AT_HAND_M, 0.9))
     if not likeliest:
         # The back of a chair stands on its seat, and is as wide.
         sure = ~partial & (found.cells > 25) & (found.length_m < 0.7 * relief.support.length_m)
@@ -97,7 +99,7 @@ def _choose(
     """Which groups are objects, and which are partly behind furniture or out of view."""
     stats, cells, side, inside = found.stats, found.cells, found.side, found.inside
     top_m, bottom_m, area = found.top_m, found.bottom_m, found.stats[:, col.AREA]
-    has_foot = stats[:, col.FOOT] > 0.3 * side
+    has_foot, planted = found.has_foot, found.planted
 
     # A ripple's mean height is little over the threshold that raised it, the less the larger it is.
     noise_m = np.maximum(stats[:, col.NOISE] / cells, rough_m)
@@ -113,7 +115,6 @@ def _choose(
     sliver = (stats[:, col.FRAME] > 0.7 * side) & (cells < 300)
 
     # A low thing well on the table may touch furniture, or an arm, and still be an object.
-    planted = (inside > 0.7) & has_foot & (top_m < 0.3)
     limit = np.maximum(1, 0.1 * side) + side * planted
     foreign = (top_m > TALLEST_M) | (found.length_m > LONGEST_M) | (stats[:, col.ATTACHED] > limit)
     foreign |= np.minimum(found.length_m, top_m - bottom_m) > BULKIEST_M
