@@ -47,6 +47,14 @@ def test_the_skin_moves_rigidly_with_the_wrist(poses):
     )
 
 
+def test_axis_angles_agree_with_scipy_at_rest_and_at_every_mix_of_limits():
+    limits = np.where(np.random.default_rng(0).random((200, 20)) < 0.5, *LIMITS_RAD.T)
+    angles = np.vstack([np.zeros(20), limits])
+    matrices = HandLayer().joint_rotations(torch.tensor(angles).float()).reshape(-1, 3, 3)
+    expected = Rotation.from_matrix(matrices.numpy()).as_rotvec()
+    np.testing.assert_allclose(axis_angles(angles).reshape(-1, 3), expected, atol=1e-5)
+
+
 def test_joint_rotations_rebuild_the_keypoints_along_manos_tree(poses):
     wrists, angles = poses
     rest, local = default_hand().joints, Rotation.from_rotvec(axis_angles(angles)[0]).as_matrix()

@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 import torch
-from scipy.spatial.transform import Rotation
 
 from .layer import HandLayer
 
@@ -24,4 +23,7 @@ def pose_hands(wrist_poses: np.ndarray, angles: np.ndarray) -> tuple[np.ndarray,
 def axis_angles(angles: np.ndarray) -> np.ndarray:
     """(G, 15, 3) joint rotations from (G, 20) angles."""
     matrices = _layer().joint_rotations(torch.tensor(angles, dtype=torch.float32)).numpy()
-    return Rotation.from_matrix(matrices.reshape(-1, 3, 3)).as_rotvec().reshape(-1, 15, 3)
+    # No joint turns near half a circle, so this is exact, and far quicker than scipy's way.
+    sines = (matrices - matrices.swapaxes(2, 3))[..., [2, 0, 1], [1, 2, 0]].astype(float) / 2
+    turns_rad = np.arctan2(np.linalg.norm(sines, axis=2), (matrices.trace(0, 2, 3) - 1) / 2)
+    return sines / np.sinc(turns_rad / np.pi)[..., None]
