@@ -10,7 +10,7 @@ from ..scene import TABLE, Scene, SceneObject
 
 CUT_FACTOR, COVERED_FACTOR, FLOATING_FACTOR, HIDDEN_FACTOR = 0.7, 0.5, 0.3, 0.4
 ENOUGH_POINTS = 150
-GROUNDED_M, THICKEST_M = 0.015, 0.1
+GROUNDED_M = 0.015
 _CUBE = np.ones((3, 3, 3), bool)
 
 
@@ -40,6 +40,4 @@ def hand_trust(
     in_front = scene.sight.labels_toward(points).reshape(len(centres), -1)
     behind_m = -scene.sight.clearance_m(points).reshape(in_front.shape)
     hidden = (behind_m > 0.01) & (in_front != object_id) & (in_front != TABLE)
-    # Just behind another object lies its own hidden side, where even one fingertip is too many.
-    risky = (behind_m > 0) & (behind_m < THICKEST_M) & (in_front != object_id) & (in_front > TABLE)
-    return 1 - (1 - HIDDEN_FACTOR) * np.minimum(hidden.mean(1) + risky.sum(1) / 4, 1)
+    return 1 - (1 - HIDDEN_FACTOR) * hidden.mean(1)

@@ -29,8 +29,8 @@ FORMAT, FORMAT_VERSION = "s2hgrasp judged hands", 1
 UNKNOWN = -1.0
 ARTEFACT_SHARE = 0.25
 BATCH, FEWEST_DROPS = 256, 200
-PASSES = 12
-"""Over the simulated hands. With more, the ranker learns them by heart."""
+PASSES = 50
+"""Over the judged hands. With more, the ranker learns them by heart."""
 
 
 def judge_hands(config: Config, weights: Path, item: LabelledObject) -> dict[str, np.ndarray]:
@@ -89,26 +89,15 @@ def _stack(parts: Sequence[dict[str, np.ndarray]]) -> list[Tensor]:
 
 def fit_ranker(bones: Tensor, hands: Tensor, outcomes: Tensor) -> Ranker:
     ranker = Ranker()
-    optimiser = torch.optim.AdamW(ranker.parameters(), weight_decay=0.3)
-    dropped = (outcomes[:, 1] != UNKNOWN).nonzero()[:, 0]
-    steps = PASSES * len(dropped) // (BATCH // 4)
+    optimiser = torch.optim.AdamW(ranker.parameters(), weight_decay=0.7)
+    steps = PASSES * len(hands) // BATCH
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, steps)
     for _ in range(steps):
-        rows = torch.cat(
-            [
-                torch.randint(len(hands), (BATCH,)),
-                dropped[torch.randint(len(dropped), (BATCH // 4,))],
-            ]
-        )
+        rows = torch.randint(len(hands), (BATCH,))
         # The noise stops it from recognising single objects by their size.
-        logits = ranker(
-            bones[rows],
-            hands[rows] + 0.15 * torch.randn_like(hands[rows]),
-        )
+        noisy = (part[rows] + 0.12 * torch.randn_like(part[rows]) for part in (bones, hands))
         optimiser.zero_grad()
-        targets = outcomes[rows]
-        targets[BATCH:, 0] = UNKNOWN  # the extra rows are all sound, and would bias that chance
-        _loss(logits, targets).backward()
+        _loss(ranker(*noisy), outcomes[rows]).backward()
         optimiser.step()
         schedule.step()
     return ranker
