@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import trimesh
@@ -88,3 +90,12 @@ def test_a_hasty_drop_has_the_outcome_of_a_whole_one(cube):
     for inner_cm in (2.95, 3.05, 3.6):
         hand = blocks([(inner_cm, -2, -2), (5, 2, 2)], [(-5, -2, -2), (-inner_cm, 2, 2)])
         assert cube.holds(*hand, hasty=True) == cube.holds(*hand) == cube.verdict(*hand).success
+
+
+def test_drops_do_not_pile_up_in_memory(cube):
+    hand = blocks([(50, 50, 50), (52, 52, 52)])
+    cube.holds(*hand)
+    before = sys.getallocatedblocks()
+    for _ in range(10):
+        cube.holds(*hand)
+    assert sys.getallocatedblocks() - before < len(hand[0])

@@ -120,13 +120,11 @@ class DropTest:
         may use it.
         """
         p, client = bullet(), self._client
-        hand = self._add_body(
-            0.0,
-            np.zeros(3),
-            vertices=vertices.tolist(),
-            indices=faces.ravel().tolist(),
-            flags=p.GEOM_FORCE_CONCAVE_TRIMESH,
-        )
+        mesh = {"vertices": vertices.tolist(), "indices": faces.ravel().tolist()}
+        hand = self._add_body(0.0, np.zeros(3), **mesh, flags=p.GEOM_FORCE_CONCAVE_TRIMESH)
+        # PyBullet never lets go of these lists, which would cost 0.3 MB for each hand.
+        for values in mesh.values():
+            values.clear()
         moved = []
         for way in ways:
             # A step far from the hand clears the contacts that the last direction left.
