@@ -45,6 +45,12 @@ def bullet() -> Any:
     return pybullet
 
 
+@cache
+def _mesh_lists(vertex_count: int) -> dict[str, list]:
+    """PyBullet never frees the lists that it is given, 0.3 MB for a hand, so these are refilled."""
+    return {"vertices": [[] for _ in range(vertex_count)], "indices": []}
+
+
 def decompose(mesh: trimesh.Trimesh) -> str:
     """The mesh's convex parts, as the text of an OBJ file."""
     with tempfile.TemporaryDirectory() as folder, silenced():
@@ -120,11 +126,11 @@ class DropTest:
         may use it.
         """
         p, client = bullet(), self._client
-        mesh = {"vertices": vertices.tolist(), "indices": faces.ravel().tolist()}
+        mesh = _mesh_lists(len(vertices))
+        mesh["indices"][:] = faces.ravel().tolist()
+        for row, point in zip(mesh["vertices"], vertices.tolist(), strict=True):
+            row[:] = point
         hand = self._add_body(0.0, np.zeros(3), **mesh, flags=p.GEOM_FORCE_CONCAVE_TRIMESH)
-        # PyBullet never lets go of these lists, which would cost 0.3 MB for each hand.
-        for values in mesh.values():
-            values.clear()
         moved = []
         for way in ways:
             # A step far from the hand clears the contacts that the last direction left.
