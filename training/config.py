@@ -48,7 +48,7 @@ class TrainConfig:
     folder: Path = Path("runs/default")
     start_from: Path | None = None
     """Weights to fine-tune; `shipped` names the package's own."""
-    steps: int = 22_000
+    steps: int = 50_000
     views_per_step: int = 16
     """For each process."""
     grasps_per_view: int = 16
@@ -66,7 +66,7 @@ class TrainConfig:
 
 @dataclass(frozen=True)
 class RankerConfig:
-    objects: int = 1000
+    objects: int = 1100
     """The validation objects, then training objects."""
     views: int = 3
     """For each object; a scan gets three times as many."""

@@ -8,7 +8,7 @@ data:
   views_per_object: 56
 train:
   folder: runs/default
-  steps: 22000
+  steps: 50000
   views_per_step: 16
   grasps_per_view: 16
   learning_rate: 2.0e-3
