@@ -82,11 +82,16 @@ def test_contacts_and_the_completed_shape_lie_on_the_true_object(bottle):
     def errors_m(points):
         return np.abs(true.signed_distances(transform_points(TABLE_FROM_CAMERA, points)))
 
-    surface = bottle.shapes[0].surface_points()
-    seen = KDTree(bottle.scene_points[bottle.scene_labels == 1]).query(surface)[0] < 0.004
+    surface, contacts = (
+        bottle.shapes[0].surface_points(),
+        bottle.contact_points[bottle.contact_mask],
+    )
+    tree = KDTree(bottle.scene_points[bottle.scene_labels == 1])
+    seen, contact_seen = (tree.query(points)[0] < 0.004 for points in (surface, contacts))
     assert np.percentile(errors_m(surface[seen]), 85) < 0.0015
     assert (~seen).mean() > 0.4 and errors_m(surface[~seen]).mean() < 0.005
-    assert errors_m(bottle.contact_points[bottle.contact_mask]).mean() < 0.0015
+    assert errors_m(contacts[contact_seen]).mean() < 0.0015
+    assert errors_m(contacts[~contact_seen]).mean() < 0.005
 
 
 def test_the_open_hand_travels_to_the_grasp_without_touching(bottle):
@@ -195,12 +200,14 @@ def test_a_cone_limits_the_approach_before_the_best_are_chosen(pipeline):
         assert len(ways) == 4 and (ways @ direction).min() > np.cos(angle) - 1e-4
 
 
+@pytest.mark.parametrize("size", [(0.24, 0.26, 0.12), (0.2, 0.22, 0.15), (0.3, 0.3, 0.1)])
+def test_a_box_too_large_for_a_hand_gets_none(pipeline, size):
+    large = pipeline(cloud_of(box(size, x=-0.05)))
+    assert (large.status, len(large.vertices)) == ("NO_GRASP", 0)
+    assert "too large" in large.message
+
+
 def test_no_grasp_comes_with_its_reason(pipeline):
-    large = pipeline(cloud_of(box((0.24, 0.26, 0.12), x=-0.05)))
-    assert (large.status, large.vertices.shape[0]) == (
-        "NO_GRASP",
-        0,
-    ) and "too large" in large.message
     strict = pipeline(demo_cloud(["apple"]), options=GraspOptions(min_score=1.0))
     assert strict.status == "NO_GRASP" and "best score" in strict.message
     upward = GraspOptions(approach_direction=tuple(-DOWN), approach_angle_rad=0.3)

@@ -79,7 +79,7 @@ def refine(
     opposed = contacts.opposition(0.004) > np.where(contacts.centre()[:, 2] < 0.015, -0.2, 0.5)
     checks = {
         "it is too large or too flat for the fingers to oppose": opposed,
-        "no hand fits around it": (least[:, 0] > -DEEPEST_M)
+        "it is too large or too awkward for a hand to fit around": (least[:, 0] > -DEEPEST_M)
         & (hands.self_overlap_m < 0.003)
         & (count_inside(hands.centres, site.view.points, -stray_m) <= 1)
         & (count_inside(forearms, site.view.points, 0, FOREARM_RADII) <= 1),

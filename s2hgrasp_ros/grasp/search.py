@@ -11,6 +11,8 @@ from .site import Site
 from .variety import distinct_order
 
 APART_M = 0.015
+LEAST_CHANCE = 0.15
+"""Below this, a hand is no grasp. Most are sunk in something large, whose back was misjudged."""
 
 
 @dataclass
@@ -23,7 +25,9 @@ class Search:
     """The rows of all rounds' proposals that are good enough and differ, best first."""
 
     def add(self, proposals: Proposals, chances: np.ndarray) -> None:
-        self.rounds.append((proposals, chances * proposals.trust))
+        hopeful = chances >= LEAST_CHANCE
+        self.faults["it is too large or too flat for any hand to hold"] += int((~hopeful).sum())
+        self.rounds.append((proposals.take(hopeful), (chances * proposals.trust)[hopeful]))
         scores = self._scores()
         rows = np.argsort(-scores, kind="stable")[: (scores >= self.min_score).sum()]
         centres = np.concatenate([hands.centres[:, ::7] for hands, _ in self.rounds])
