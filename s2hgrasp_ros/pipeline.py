@@ -95,15 +95,15 @@ class GraspPipeline:
         options: GraspOptions = DEFAULT_OPTIONS,
     ) -> HandSamples:
         """`count` diffusion samples for each object. They are not fitted, checked or ranked."""
-        count, rng = SAMPLES.check("count", count), np.random.default_rng(SEED.check("seed", seed))
+        count, seed = SAMPLES.check("count", count), SEED.check("seed", seed)
         scene = cloud if isinstance(cloud, Scene) else find_scene(cloud, aimed(hints, options))
         scene, steps = _narrowed(scene, options), Sampling(steps).steps
         drawn: list[tuple[GraspTarget, np.ndarray, np.ndarray]] = []
         with self.own_threads():
-            for batch in self.searcher.begin(scene, options):
+            for batch in self.searcher.begin(scene, options, seed):
                 for search in batch[1]:
                     search.goal = replace(search.goal, varied=False)
-                hands = self.searcher.sample(batch, range(len(batch[1])), count, rng, steps)
+                hands = self.searcher.sample(batch, range(len(batch[1])), count, steps)
                 drawn += zip((search.target for search in batch[1]), *hands, strict=True)
             return export_samples(scene, drawn, options.side)
 

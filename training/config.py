@@ -44,6 +44,8 @@ class LossWeights:
     contact_map: float = 0.3
     penetration: float = 0.1
     plane: float = 0.1
+    grip: float = 0.0
+    """Not the paper's: it brings a trained network's samples onto the true shape."""
 
     def __post_init__(self) -> None:
         if not any(vars(self).values()):
@@ -78,12 +80,14 @@ class TrainConfig:
 
 @dataclass(frozen=True)
 class RankerConfig:
-    objects: int = 1100
+    objects: int = 2000
     """Training scans, the generated validation objects, then training objects."""
-    views: int = 3
+    dropped_objects: int = 300
+    """The first so many also get drop tests, which are slow."""
+    views: int = 5
     """For each object."""
-    hands_per_view: int = 8
-    drops_per_view: int = 7
+    hands_per_view: int = 24
+    drops_per_view: int = 3
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from .fit import FittedHands
 TOUCH_M = 0.0025
 AT_PLACE_M = 0.022
 # Each bone's spheres, padded by repeating its last.
-_SPHERES_OF_BONE = np.minimum(
+SPHERES_OF_BONE = np.minimum(
     FIRST_OF_BONE[:-1, None] + np.arange(np.diff(FIRST_OF_BONE).max()), FIRST_OF_BONE[1:, None] - 1
 )
 
@@ -35,7 +35,7 @@ class Contacts:
     def nearest(centres_m: np.ndarray, gaps_m: np.ndarray, normals: np.ndarray) -> "Contacts":
         """From the spheres' centres (G, S, 3), and the object's gaps (G, S) and normals at each."""
         rows = np.arange(len(gaps_m))[:, None]
-        nearest = _SPHERES_OF_BONE[np.arange(BONES), gaps_m[:, _SPHERES_OF_BONE].argmin(2)]
+        nearest = SPHERES_OF_BONE[np.arange(BONES), gaps_m[:, SPHERES_OF_BONE].argmin(2)]
         gaps_m, normals = gaps_m[rows, nearest], normals[rows, nearest]
         reach_m = (gaps_m + HAND.radii_m[nearest])[..., None]
         return Contacts(gaps_m, centres_m[rows, nearest] - normals * reach_m, normals)

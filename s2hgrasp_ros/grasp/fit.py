@@ -49,7 +49,17 @@ from ..kinematics.spheres import SphereModel
 from ..plumbing.compiled import in_place, inlined
 from ..plumbing.rows import take_rows
 
-CLEARING_STEPS, CLOSING_STEPS, SETTLING_STEPS = 4, 8, 10
+
+class Schedule(NamedTuple):
+    """The steps of each phase."""
+
+    clearing: int
+    closing: int
+    settling: int
+
+
+FOR_POSTURES, FOR_SAMPLES = Schedule(4, 8, 16), Schedule(2, 4, 7)
+"""A diffusion sample is nearer to its grasp than a posture that was only put there."""
 SKIN_MEASURED_AT = (5, 2)
 """The skin costs more than the spheres, so it is measured only with this many steps left."""
 GIVE_UP_AT = 3
@@ -66,6 +76,7 @@ SKIN_PROBE_M = 0.004
 
 _DAMPING = StepLimits(joint=0.008**2, shift=0.03, turn=0.012**2)
 _LONGEST_STEP = StepLimits(joint=0.2, shift=0.008, turn=0.12)
+_OBSTACLE_CULL_M = 0.02
 _SURFACE_WEIGHTS = (1.0, 4.0, 1.0)
 _SELF_WEIGHT, _TIP_WEIGHT, _BONE_WEIGHT, _SLIDE_WEIGHT = 0.5, 0.3, 0.06, 0.15
 _PAIRS, _PAIR_DISTANCES_M = colliding_pairs()
@@ -120,28 +131,30 @@ def fit_hands(
     open_angles: np.ndarray,
     closed_angles: np.ndarray,
     *,
-    press_m: float,
+    press_m: np.ndarray | float,
     kinds: np.ndarray | int = ANY_KIND,
     palm_reach_m: np.ndarray | float = 0.004,
-    settling_steps: int = SETTLING_STEPS,
+    schedule: Schedule = FOR_POSTURES,
 ) -> FittedHands:
     """Close G hands, at poses (G, 4, 4), from their open angles toward their closed ones (G, 20).
 
-    The bones that grip in these `kinds` (G,) sink `press_m` into the object, as flesh does. The
-    palm and the inner bones are drawn to the object from about `palm_reach_m` away.
+    The bones that grip in these `kinds` (G,) sink `press_m` (G,) into the object, as flesh does.
+    The palm and the inner bones are drawn to the object from about `palm_reach_m` away.
     """
     count, spheres = len(wrist_poses), empty_spheres(HAND, len(wrist_poses))
     angles, goals = (writable(a).clip(*LIMITS_RAD.T) for a in (open_angles, closed_angles))
     hands = FittedHands(writable(wrist_poses), angles, *spheres, np.empty(count))
     aims_m = np.outer([0, SUPPORT_AIM_M, OBSTACLE_AIM_M], np.ones_like(HAND.radii_m))
-    bone_aims_m = np.where(GRIPPING_BONES[kinds], np.full((count, BONES), -press_m), SPARE_GAP_M)
+    presses_m = np.broadcast_to(press_m, (BONES, count)).T
+    bone_aims_m = writable(np.where(GRIPPING_BONES[kinds], -presses_m, SPARE_GAP_M))
     cull_m = np.full_like(cull_distances_m(HAND), FAR_M)
+    cull_m[OBSTACLE] = _OBSTACLE_CULL_M
     memory = np.empty(ANGLES), np.empty_like(aims_m[:OBSTACLE])
     _fit_all(
         make_solver(HAND.chain, _DAMPING, _LONGEST_STEP),
         _Fit(surfaces, HAND, aims_m, cull_m, _POSTURE_STIFFNESS, *memory),
         hands.wrist_poses, angles, goals, bone_aims_m, np.full(count, palm_reach_m),
-        settling_steps, spheres, hands.self_overlap_m,
+        schedule, spheres, hands.self_overlap_m,
     )  # fmt: skip
     return hands
 
@@ -151,11 +164,13 @@ def fit_samples(
     wrist_poses: np.ndarray,
     angles: np.ndarray,
     kinds: np.ndarray,
-    press_m: float,
+    press_m: np.ndarray | float,
 ) -> FittedHands:
     """As `fit_hands`, for diffusion samples: hands that nearly hold the object already."""
     opened, closed = angles - _PLAY_RAD, angles + _PLAY_RAD
-    return fit_hands(surfaces, wrist_poses, opened, closed, press_m=press_m, kinds=kinds)
+    return fit_hands(
+        surfaces, wrist_poses, opened, closed, press_m=press_m, kinds=kinds, schedule=FOR_SAMPLES
+    )
 
 
 @in_place
@@ -300,7 +315,7 @@ def _fit_all(
     goals: np.ndarray,
     bone_aims_m: np.ndarray,
     palm_reaches_m: np.ndarray,
-    settling_steps: int,
+    schedule: Schedule,
     out: PosedSpheres,
     overlaps_m: np.ndarray,
 ) -> None:
@@ -311,16 +326,16 @@ def _fit_all(
         for sphere, bone in enumerate(BONE_OF_SPHERE):
             fit.aims_m[OBJECT, sphere] = bone_aims_m[hand, bone]
         _remember_posture(fit, angles)
-        for step in range(CLEARING_STEPS + CLOSING_STEPS):
+        for step in range(schedule.clearing + schedule.closing):
             _measure(solver, fit, wrist, angles, spheres, np.bool_(False))
-            if step < CLEARING_STEPS:
+            if step < schedule.clearing:
                 _begin_step(solver, fit, angles, spheres)
                 take_step(solver, wrist, angles)
             else:
                 for finger in range(FINGERS):
                     _close_finger(finger, angles, goals[hand], spheres.gaps_m)
         _remember_posture(fit, angles)
-        for left in range(settling_steps, -1, -1):
+        for left in range(schedule.settling, -1, -1):
             _measure(solver, fit, wrist, angles, spheres, left == 0 or left in SKIN_MEASURED_AT)
             overlaps_m[hand] = _begin_step(solver, fit, angles, spheres)
             if left:

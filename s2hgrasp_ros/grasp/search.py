@@ -7,12 +7,14 @@ import numpy as np
 
 from ..kinematics.grasp_types import classify
 from ..kinematics.postures import human_postures
+from ..model.parameters import SIZE
 from ..plumbing.rows import join_rows
 from .candidates import Candidates, Rejection
 from .goal import Goal
 from .target import GraspTarget
 from .variety import distinct_order, earlier_alike
 
+T0 = [1, 1]
 APART_M = 0.015
 KIND_PENALTY, STRANGENESS_PENALTY = 0.05, 0.08
 """After the best, a hand is chosen as if it scored this much less for each better one of its kind,
@@ -32,10 +34,19 @@ class Search:
     target: GraspTarget
     goal: Goal
     min_score: float
+    rng: np.random.Generator
     rejections: Counter[Rejection] = field(default_factory=Counter)
     rounds: list[tuple[Candidates, np.ndarray]] = field(default_factory=list)
     best: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     """The rows of all rounds' candidates that are good enough and differ, best first."""
+
+    def noise(self, steps: int, count: int) -> np.ndarray:
+        """(steps, count, 29) for the sampler, steered toward the goal."""
+        noise = self.rng.standard_normal((steps, count, SIZE), np.float32)
+        noise[0] *= T0[0]
+        noise[1:] *= T0[1]
+        self.goal.steer(noise[0], self.target.view.box)
+        return noise
 
     def add(self, candidates: Candidates, chances: np.ndarray) -> None:
         """One round's G candidates, with the ranker's chances (G,)."""

@@ -34,22 +34,28 @@ class Condition(NamedTuple):
     """(B, 4, X, Y, Z) the completed distance and its gradient."""
     memories: list[Tensor]
 
-    def take(self, rows: Tensor | slice) -> "Condition":
+    def take(self, rows: Tensor) -> "Condition":
         """That of some of the views."""
-        memories = [memory[:, rows] for memory in self.memories]
-        return Condition(self.box_size_m[rows], self.summary[rows], self.shape[rows], memories)
+        size, summary, shape = (part.index_select(0, rows) for part in self[:3])
+        return Condition(size, summary, shape, [m.index_select(1, rows) for m in self.memories])
+
+
+def sample_box(volumes: Tensor, box_size_m: Tensor, points: Tensor) -> Tensor:
+    """(B, K, N, C) from grids (B, C, X, Y, Z) over views' boxes, at points (B, K, N, 3)."""
+    x, y, z = (2 * points / box_size_m[:, None, None]).unbind(3)
+    grid = torch.stack([z - 1, y, x], 3)[:, :, :, None]
+    values = functional.grid_sample(volumes, grid, padding_mode="border", align_corners=False)
+    return values[..., 0].permute(0, 2, 3, 1)
 
 
 class HandEncoder(nn.Module):
     """Six tokens from the posed hand, and from the completed shape at its joints."""
 
     points: Tensor
-    box_shift: Tensor
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.register_buffer("points", torch.tensor(TOKEN_POINTS), persistent=False)
-        self.register_buffer("box_shift", torch.tensor([0, 0, 1.0]), persistent=False)
         self.part = nn.Linear(4 * (9 + 4), config.width)
         self.whole = mlp(SIZE + 2, 2 * config.width, config.width)
         self.role = nn.Parameter(0.3 * torch.randn(6, config.width))
@@ -66,11 +72,8 @@ class HandEncoder(nn.Module):
         """(B * K, 6, C), from what `Denoiser.pose` gives for the noisy hands (B, K, 29)."""
         rotations, joints = (part.unflatten(0, noisy.shape[:2]) for part in posed)
         points = joints[:, :, self.points]
-        probes = torch.cat([points, guidance.places[:, :, None, :3]], 2)[:, :, :, None]
-        in_box = 2 * probes / condition.box_size_m[:, None, None, None] - self.box_shift
-        felt = functional.grid_sample(
-            condition.shape, in_box.flip(-1), padding_mode="border", align_corners=False
-        )[..., 0].permute(0, 2, 3, 1)
+        probes = torch.cat([points, guidance.places[:, :, None, :3]], 2)
+        felt = sample_box(condition.shape, condition.box_size_m, probes)
         parts = torch.cat([waves(points / PLACE_M), felt[:, :, :-1]], 3)
         whole = self.whole(torch.cat([noisy, levels], 2).to(self.role.dtype)) + condition.summary
         tokens = self.part(parts.view(len(posed[1]), 6, -1).to(self.role.dtype))

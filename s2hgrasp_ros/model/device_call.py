@@ -1,9 +1,11 @@
-"""Calls a function of tensors on arrays, with one copy each way, and on a GPU as a CUDA graph.
+"""Calls a function of tensors on arrays, with one copy each way, as a recorded graph.
 
-The network is hundreds of small operations. Launched one by one, they leave a GPU idle.
+The network is hundreds of small operations. Launched one by one from Python, they leave a GPU idle,
+and on a CPU they keep other threads from the interpreter.
 """
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from threading import Lock
@@ -26,8 +28,29 @@ def _unpack(vector: Any, shapes: Shapes) -> list[Any]:
     ]
 
 
+class _Trace:
+    """One function, recorded on the CPU for inputs of fixed shapes. Threads may share it."""
+
+    def __init__(self, work: Callable[..., Packed], inputs: list[Tensor]) -> None:
+        def tensors(*given: Tensor) -> tuple[Tensor, ...]:
+            vector, shapes, kept = work(*given)
+            self._shapes = tuple(tuple(map(int, shape)) for shape in shapes)
+            return vector, *kept
+
+        # The tracer warns that the shapes are now fixed.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            self._traced = torch.jit.trace(tensors, tuple(inputs), check_trace=False)
+
+    def __call__(self, *inputs: Tensor) -> Packed:
+        # Its optimiser would stall two later calls, and gains nothing.
+        with torch.jit.optimized_execution(False):
+            vector, *kept = self._traced(*inputs)
+        return vector, self._shapes, kept
+
+
 class _Graph:
-    """One function, recorded for inputs of fixed shapes."""
+    """One function, recorded on a GPU for inputs of fixed shapes."""
 
     def __init__(self, work: Callable[..., Packed], inputs: list[Tensor]) -> None:
         self._inputs, self._graph = inputs, torch.cuda.CUDAGraph()
@@ -65,13 +88,14 @@ class DeviceCall:
         """`work` gets the constants, the arrays as float32 tensors, then those kept earlier."""
         shapes = tuple(array.shape for array in arrays)
         inputs = torch.from_numpy(np.concatenate(arrays, None, dtype=np.float32)), *kept
-        if self._device.type == "cpu":
-            vector, shapes, kept = self.on_device(constants, shapes, *inputs)
-            return _unpack(vector.numpy(), shapes), kept
-        with self._lock, torch.cuda.device(self._device):
-            graph = self._graph_for(constants, shapes, tuple((t.shape, t.dtype) for t in inputs))
-            vector, shapes, kept = graph(*inputs)
-            return _unpack(vector.cpu().numpy(), shapes), kept
+        layouts = tuple((tensor.shape, tensor.dtype) for tensor in inputs)
+        with self._lock, torch.cuda.device(self._device if self._device.type == "cuda" else -1):
+            graph = self._graph_for(constants, shapes, layouts)
+            if isinstance(graph, _Graph):  # It has one set of buffers.
+                vector, shapes, kept = graph(*inputs)
+                return _unpack(vector.cpu().numpy(), shapes), kept
+        vector, shapes, kept = graph(*inputs)
+        return _unpack(vector.numpy(), shapes), kept
 
     def on_device(self, constants: tuple, shapes: Shapes, vector: Tensor, *kept: Tensor) -> Packed:
         """All that a graph records."""
@@ -79,6 +103,7 @@ class DeviceCall:
         packed = torch.cat([tensor.flatten().float() for tensor in for_host])
         return packed, tuple(tensor.shape for tensor in for_host), staying
 
-    def _record(self, constants: tuple, shapes: Shapes, layouts: tuple) -> _Graph:
+    def _record(self, constants: tuple, shapes: Shapes, layouts: tuple) -> _Graph | _Trace:
         inputs = [torch.zeros(shape, dtype=kind, device=self._device) for shape, kind in layouts]
-        return _Graph(partial(self.on_device, constants, shapes), inputs)
+        recorder = _Graph if self._device.type == "cuda" else _Trace
+        return recorder(partial(self.on_device, constants, shapes), inputs)

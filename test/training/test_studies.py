@@ -100,8 +100,8 @@ def test_borrowed_samples_are_the_other_objects_own(config):
     low, tall = (trial.stage_view(item, 0, protocol, ())[1] for item in objects)
 
     def drawn(searcher, scene):
-        (batch,) = searcher.begin(scene, GraspOptions())
-        return searcher.sample(batch, [0], 8, np.random.default_rng(0), 2)[0]
+        (batch,) = searcher.begin(scene, GraspOptions(), 0)
+        return searcher.sample(batch, [0], 8, 2)[0]
 
     borrower = trial.borrowing(protocol, objects, objects[0])(usual, 0)
     np.testing.assert_array_equal(drawn(borrower, low), drawn(usual, tall))

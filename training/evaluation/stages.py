@@ -19,8 +19,8 @@ class VariedSearcher(Searcher):
         vars(self).update(vars(usual))
         self.usual = usual
 
-    def begin(self, scene: Scene, options: GraspOptions) -> list[Batch]:
-        return self.usual.begin(scene, options)
+    def begin(self, scene: Scene, options: GraspOptions, seed: int) -> list[Batch]:
+        return self.usual.begin(scene, options, seed)
 
 
 class _UnrankedSearch(Search):
@@ -32,10 +32,10 @@ class _UnrankedSearch(Search):
 class UnrankedSearcher(VariedSearcher):
     """Every fitted hand that passes the checks scores alike, so they come as they were drawn."""
 
-    def begin(self, scene: Scene, options: GraspOptions) -> list[Batch]:
+    def begin(self, scene: Scene, options: GraspOptions, seed: int) -> list[Batch]:
         return [
             (encoded, [_UnrankedSearch(**vars(search)) for search in searches])
-            for encoded, searches in super().begin(scene, options)
+            for encoded, searches in super().begin(scene, options, seed)
         ]
 
 
@@ -48,9 +48,11 @@ class BorrowingSearcher(VariedSearcher):
 
     def __init__(self, usual: Searcher, scene: Scene, side: str) -> None:
         super().__init__(usual)
-        (self._lent,) = usual.begin(scene, GraspOptions(side))
+        (self._lent,) = usual.begin(scene, GraspOptions(side), 0)
 
     def sample(
-        self, batch: Batch, rows: Sequence[int], count: int, rng: np.random.Generator, steps: int
+        self, batch: Batch, rows: Sequence[int], count: int, steps: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        return self.usual.sample(self._lent, [0] * len(rows), count, rng, steps)
+        encoded, (lent,) = self._lent
+        borrower = replace(lent, rng=batch[1][0].rng)
+        return self.usual.sample((encoded, [borrower]), [0] * len(rows), count, steps)

@@ -115,7 +115,7 @@ def plan_grasps(
     hands = fit_hands(
         Surfaces(shape.field, plane.astype(float)), wrists[rows],
         grips.closed_by(START_CLOSURE), grips.closed_by(END_CLOSURE),
-        press_m=PRESS_M, kinds=grips.kinds, settling_steps=16,
+        press_m=PRESS_M, kinds=grips.kinds,
         palm_reach_m=np.where(grips.kinds == POWER, 0.02, 0.004),
     )  # fmt: skip
     rating = rate(hands, grips.angles, shape.centre_of_mass, table_from_mesh)

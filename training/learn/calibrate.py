@@ -38,10 +38,8 @@ def _loss(logits: Tensor, outcomes: Tensor) -> Tensor:
 
 
 def _stack(parts: Sequence[JudgedHands]) -> list[Tensor]:
-    """The features, and the outcomes with room for error: real rigs are never exact."""
-    bones, hands, outcomes, soundness, _ = map(np.concatenate, zip(*parts, strict=True))
-    outcomes[:, 0] = soundness
-    return [torch.from_numpy(column) for column in (bones, hands, outcomes)]
+    """The ranker's two inputs, and the outcomes."""
+    return [torch.from_numpy(np.concatenate(column)) for column in zip(*parts, strict=True)][:3]
 
 
 def _best_of_each_view(ranker: Ranker, part: JudgedHands) -> JudgedHands:
@@ -98,7 +96,11 @@ def calibrate_ranker(config: Config, workers: int | None) -> Path:
     """
     weights, objects = config.train.weights_file, ranker_objects(config)
     work = partial(judge_hands, config, judged_folder(config), objects[:NEIGHBOUR_POOL])
-    parts = [part for part in run_jobs(work, objects, workers, "judging") if len(part.hands)]
+    jobs = [
+        (item, config.ranker.drops_per_view * (n < config.ranker.dropped_objects))
+        for n, item in enumerate(objects)
+    ]
+    parts = [part for part in run_jobs(work, jobs, workers, "judging") if len(part.hands)]
     fitting = [part for n, part in enumerate(parts) if n % SCALE_EVERY]
     if sum((part.outcomes[:, 1] != UNKNOWN).sum() for part in fitting) < FEWEST_DROPS:
         raise InputError(

@@ -1,11 +1,12 @@
-"""The six losses of S2HGrasp."""
+"""The six losses of S2HGrasp, and one of ours on the true shape."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from s2hgrasp_ros.grasp.contacts import SPHERES_OF_BONE, TOUCH_M
 from s2hgrasp_ros.model.ddim import LAST_TIME, add_noise
-from s2hgrasp_ros.model.denoiser import Condition
+from s2hgrasp_ros.model.denoiser import Condition, sample_box
 from s2hgrasp_ros.model.devices import has_fast_bfloat16
 from s2hgrasp_ros.model.guidance import Guidance
 from s2hgrasp_ros.model.network import Perception, S2HGrasp
@@ -27,6 +28,9 @@ CONTACT_M = 0.005
 # Geometry is judged on this share of the grasps, the least noised: from heavy noise the best
 # guess is a blend of many hands, which rightly touches nothing.
 GEOMETRY_SHARE = 4
+GRIP_SHARE = 2
+SQUEEZE_M, GIVE_M = 0.0007, 0.0025
+"""A grip should be this much firmer than its label's, and may sink in this far."""
 CENTIMETRE = 0.01
 DEFAULT_SETTINGS = TrainConfig()
 
@@ -61,13 +65,28 @@ def deepest_cm(gaps_m: Tensor) -> Tensor:
     return (-gaps_m).relu().amax(2) / CENTIMETRE
 
 
+def grip_loss(gaps_m: Tensor, label_gaps_m: Tensor) -> Tensor:
+    """(B, K) how far a hand is from touching with its label's bones, and how far it sinks in.
+
+    Both arguments are the gaps (B, K, 16, N) from each bone's spheres to the true shape.
+    """
+    bones_m, label_m = gaps_m.amin(3), label_gaps_m.amin(3)
+    touching = label_m < TOUCH_M
+    loose_m = ((bones_m - label_m + SQUEEZE_M).relu() * touching).sum(2) / touching.sum(2).clamp(1)
+    return loose_m / CENTIMETRE + deepest_cm(bones_m + GIVE_M)
+
+
 class Losses(nn.Module):
     """Runs the network on a batch, with fresh noise, and gives each unweighted loss by name."""
 
     network_type = S2HGrasp
 
+    bone_spheres: Tensor
+
     def __init__(self, network: S2HGrasp, settings: TrainConfig = DEFAULT_SETTINGS) -> None:
         super().__init__()
+        device = next(network.parameters()).device
+        self.register_buffer("bone_spheres", torch.tensor(SPHERES_OF_BONE, device=device), False)
         self.network, self.settings = network, settings
 
     def reconstruct(
@@ -83,11 +102,27 @@ class Losses(nn.Module):
         noisy = add_noise(clean, torch.randn_like(clean), time)
         return self.network.denoiser(noisy, time, condition, guidance), clean.new_zeros(views)
 
-    def _gaps_m(self, parameters: Tensor, size: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+    def _centres(self, parameters: Tensor, size: Tensor) -> Tensor:
+        """(B, K, S, 3) the spheres of hands (B, K, 29)."""
+        denoiser = self.network.denoiser
+        centres = denoiser.hand.sphere_centres(*denoiser.pose(parameters, size))
+        return centres.unflatten(0, parameters.shape[:2])
+
+    def _true_gaps_m(self, centres: Tensor, batch: Batch) -> Tensor:
+        size = batch.context[:, :3]
+        distances_m = sample_box(batch.distances_m[:, None], size, centres)[..., 0]
+        half_m = size[:, None, None] / 2
+        beyond_m = (
+            torch.cat([centres[..., :2].abs(), centres[..., 2:] - half_m[..., 2:]], 3) - half_m
+        )
+        distances_m = (
+            torch.hypot(distances_m, beyond_m.relu().norm(dim=3) + 1e-6) * distances_m.sign()
+        )
+        return (distances_m - self.network.denoiser.hand.sphere_radii)[..., self.bone_spheres]
+
+    def _gaps_m(self, centres: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         """From each object point to each hand (B, K, N), and from each sphere to the table."""
         hand = self.network.denoiser.hand
-        centres = hand.sphere_centres(*self.network.denoiser.pose(parameters, size))
-        centres = centres.unflatten(0, parameters.shape[:2])
         with torch.no_grad():
             nearest = (torch.cdist(points[:, None], centres) - hand.sphere_radii).argmin(3)
         offsets = centres.gather(2, nearest[..., None].expand(-1, -1, -1, 3)) - points[:, None]
@@ -110,8 +145,10 @@ class Losses(nn.Module):
         few, points = max(clean.shape[1] // GEOMETRY_SHARE, 1), batch.seen_points
         if self.settings.object_points == "completed":
             points = torch.cat([points, completed_points(perception, COMPLETED_POINTS)], 1)
-        gaps, heights = self._gaps_m(predicted[:, :few], size, points)
-        label_gaps = self._gaps_m(clean[:, :few], size, points)[0]
+        more = max(clean.shape[1] // GRIP_SHARE, 1)
+        hands, labels = (self._centres(each[:, :more], size) for each in (predicted, clean))
+        gaps, heights = self._gaps_m(hands[:, :few], points)
+        label_gaps = self._gaps_m(labels[:, :few], points)[0]
         errors = (predicted - clean).abs()
 
         def labelled(values: Tensor) -> Tensor:
@@ -131,4 +168,5 @@ class Losses(nn.Module):
             "contact_map": labelled(contact_map_loss(gaps, label_gaps)),
             "penetration": labelled(deepest_cm(gaps)),
             "plane": labelled(deepest_cm(heights)),
+            "grip": labelled(grip_loss(*(self._true_gaps_m(c, batch) for c in (hands, labels)))),
         }

@@ -37,7 +37,8 @@ def with_winners(network: S2HGrasp, condition: Condition, batch: Batch, views: i
         batch.kinds[:views, ::EVERY], batch.places[:views, ::EVERY], batch.heights_m[:views]
     )
     noise = torch.randn(Sampling().steps, *asked.kinds.shape[:2], SIZE, device=asked.kinds.device)
-    samples = network.sample(condition.take(slice(views)), asked, noise)
+    rows = torch.arange(len(asked.kinds), device=noise.device)
+    samples = network.sample(condition.take(rows), asked, noise)
     rotations, positions, angles = (
         part.float().unflatten(0, noise.shape[1:3]).cpu().numpy() for part in samples
     )

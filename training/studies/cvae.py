@@ -84,11 +84,12 @@ class CVAESearcher(VariedSearcher):
 
     @torch.inference_mode()
     def sample(
-        self, batch: Batch, rows: Sequence[int], count: int, rng: np.random.Generator, steps: int
+        self, batch: Batch, rows: Sequence[int], count: int, steps: int
     ) -> tuple[np.ndarray, np.ndarray]:
         views = [batch[1][row].target.view for row in rows]
         voxels = torch.from_numpy(np.stack([view.voxels for view in views]))
         context = torch.from_numpy(np.stack([view.context() for view in views]))
+        rng = batch[1][0].rng
         noise = torch.from_numpy(rng.standard_normal((1, len(rows), count, LATENT), np.float32))
         hands = self._baseline.sample(
             self._baseline.perceive(voxels, context).condition, None, noise
