@@ -3,13 +3,13 @@
 ./run python benchmarks/captures.py [--data ../shared/data]
 """
 
-import csv
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import trimesh
 import typer
+from real_clouds import real_clouds
 from s2hgrasp_ros.training.evaluation.metrics import Judge, Verdict
 from s2hgrasp_ros.training.objects.distance import mesh_field
 from s2hgrasp_ros.training.objects.resting import resting_poses
@@ -19,26 +19,25 @@ from scipy.spatial import KDTree
 
 from s2hgrasp_ros import GraspPipeline
 from s2hgrasp_ros.geometry.poses import axes_about, invert_pose, make_pose, transform_points
-from s2hgrasp_ros.io.inputs import read_captures
 from s2hgrasp_ros.scene import Scene, SceneObject, find_scene
 
 # Each known object's mesh, and a pixel (row, column) of it, model-labelled from the photos.
 KNOWN = {
-    "graspnet6dof_mustard.png": {"mustard_bottle": (230, 410)},
-    "graspnet6dof_cheezit.png": {"cracker_box": (180, 400)},
-    "ycbvideo_000001.png": {
+    "graspnet6dof_mustard": {"mustard_bottle": (230, 410)},
+    "graspnet6dof_cheezit": {"cracker_box": (180, 400)},
+    "ycbvideo_000001": {
         "mustard_bottle": (347, 367), "cracker_box": (187, 427), "banana": (427, 187),
         "power_drill": (287, 200), "tomato_soup_can": (320, 433),
     },
-    "ycbvideo_000003.png": {
+    "ycbvideo_000003": {
         "tomato_soup_can": (387, 227), "potted_meat_can": (250, 220), "bowl": (327, 440),
     },
-    "ycbvideo_000004.png": {
+    "ycbvideo_000004": {
         "mustard_bottle": (360, 387), "tuna_fish_can": (373, 273), "pitcher_base": (227, 327),
     },
 }  # fmt: skip
 # This capture shows a smaller pack than was scanned, with three faces in view to measure it by.
-RESIZED = "graspnet6dof_cheezit.png"
+RESIZED = "graspnet6dof_cheezit"
 SEEDS = 4
 
 
@@ -106,17 +105,15 @@ def judge_object(
 
 def main(data: Path = Path("../shared/data"), weights: Path | None = None) -> None:
     pipeline, reached, verdicts = GraspPipeline.load(weights), 0, []
-    for row in csv.DictReader((data / "captures" / "index.csv").read_text().splitlines()):
-        path, scale = data / "captures" / row["file"], float(row["metres_per_unit"])
-        cloud = next(read_captures(path, depth_scale=scale))[0].read()
+    for capture, cloud in real_clouds(data / "captures").items():
         scene = find_scene(cloud)
         result = pipeline.grasp(scene)
-        print(f"{path.name}: {result.status}, {len(result.scores)} grasps")
+        print(f"{capture}: {result.status}, {len(result.scores)} grasps")
         if len(result.scores):
             hand, points = result.vertices[0], cloud[result.point_labels == result.object_ids[0]]
             above = (hand @ result.plane[:3] + result.plane[3]).min() > 0
             reached += above and KDTree(points).query(hand)[0].min() < 0.01
-        for name, pixel in KNOWN.get(path.name, {}).items():
+        for name, pixel in KNOWN.get(capture, {}).items():
             thing = min(
                 scene.objects,
                 key=lambda t: np.linalg.norm(
@@ -124,7 +121,7 @@ def main(data: Path = Path("../shared/data"), weights: Path | None = None) -> No
                 ).min(),
             )
             mesh = trimesh.load_mesh(data / "meshes" / f"ycb_{name}.ply")
-            if path.name == RESIZED:
+            if capture == RESIZED:
                 mesh.apply_scale(
                     np.sort(thing.box.size_m)[mesh.extents.argsort().argsort()] / mesh.extents
                 )

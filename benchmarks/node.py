@@ -1,7 +1,8 @@
 """The real node as a process, fed over DDS by a 30 Hz camera on the same cores.
 
-./run python benchmarks/node.py            rates, latency, the service, start-up and memory
-./run python benchmarks/node.py --soak 20  twenty minutes with bad clouds mixed in
+./run python benchmarks/node.py                    rates, latency, services, start-up and memory
+./run python benchmarks/node.py --captures FOLDER  with real captures too
+./run python benchmarks/node.py --soak 20          twenty minutes with bad clouds mixed in
 """
 
 import os
@@ -11,6 +12,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,8 +23,9 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.serialization import serialize_message
+from real_clouds import real_clouds
 from s2hgrasp.msg import HandGraspArray
-from s2hgrasp.srv import GenerateGrasps
+from s2hgrasp.srv import GenerateGrasps, GenerateRobotGrasps
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
@@ -34,6 +37,7 @@ from s2hgrasp_ros.node.process import prepare, running, start_ros
 from s2hgrasp_ros.render.demo import CAMERA, demo_cloud
 
 CAMERA_HZ, PATIENCE_S = 30, 300
+ROBOT_HAND = Path(__file__).resolve().parents[1] / "examples" / "three_finger_hand.urdf"
 HEADER = Header(frame_id="camera")
 STATUS_NAMES = {getattr(HandGraspArray, status.name): status.name for status in Status}
 
@@ -120,17 +124,21 @@ def megabytes(process: subprocess.Popen) -> float:
     return psutil.Process(process.pid).memory_info().rss / 1e6
 
 
-def rates(camera: Camera, process: subprocess.Popen, one: list[bytes], seconds: float) -> None:
+def rates(camera: Camera, one: list[bytes], real: list[PointCloud2], seconds: float) -> None:
     three = serialised([view(["bottle", "mug", "apple"], seed) for seed in range(6)])
     print("\n| 640x480 at 30 Hz | Answers a second | Median latency, ms | 95%, ms |")
     print("| --- | --- | --- | --- |")
     for label, clouds, tracking, markers in (
+        ("Real captures, a different one in each cloud", serialised(real), False, False),
+        ("One of them, still and tracked (the default)", serialised(real[:1]), True, False),
         ("One object, new grasps for each cloud", one, False, False),
         ("The same, with markers", one, False, True),
         ("Three objects, new grasps for each cloud", three, False, False),
         ("Three still objects, tracked (the default)", three, True, False),
         ("The same, with markers", three, True, True),
     ):
+        if not clouds:
+            continue
         camera.set(tracking=tracking)
         viewer = markers and camera.node.create_subscription(
             MarkerArray, "s2hgrasp/markers", lambda _: None, 1, raw=True
@@ -139,19 +147,28 @@ def rates(camera: Camera, process: subprocess.Popen, one: list[bytes], seconds: 
         print("| {} | {:.1f} | {:.0f} | {:.0f} |".format(label, *camera.measure(clouds, seconds)))
         if viewer:
             camera.node.destroy_subscription(viewer)
-    print(f"\nResident memory: {megabytes(process):.0f} MB")
 
+
+def services(camera: Camera, one: list[bytes], real: list[PointCloud2], *ros_args: str) -> None:
     camera.set(mode="on_request", tracking=False)
-    print("\n| The service, one object | Median, ms |\n| --- | --- |")
-    for label, cloud, stream, repeats in (
-        ("The camera's next cloud", PointCloud2(), one, 20),
-        ("A 640x480 cloud in the request", view(["bottle"]), [], 20),
-        ("3 million points in the request", view(["bottle"], zoom=3.125), [], 5),
-    ):
-        request = GenerateGrasps.Request(cloud=cloud, timeout=60.0)
-        times_ms = [camera.call(camera.service, request, stream) for _ in range(repeats)]
-        print(f"| {label} | {np.median(times_ms):.0f} |")
-    print(f"\nResident memory: {megabytes(process):.0f} MB. Statuses: {dict(camera.statuses)}")
+    robot = camera.node.create_client(GenerateRobotGrasps, "s2hgrasp_retarget/generate")
+    print("\n| A request | Human hands: median, ms | Robot grasps |\n| --- | --- | --- |")
+    with running("retarget_node", *ros_args, "-p", f"robot:={ROBOT_HAND}"):
+        for label, clouds, stream in (
+            ("With a real capture", real, []),
+            ("For the camera's next cloud, of one object", [PointCloud2()] * 15, one),
+            ("With a 640x480 cloud of one object", [view(["bottle"])] * 15, []),
+            ("With 3 million points", [view(["bottle"], zoom=3.125)] * 3, []),
+        ):
+            times_ms = [
+                [
+                    camera.call(c, c.srv_type.Request(cloud=cloud, timeout=60.0), stream)
+                    for c in (camera.service, robot)
+                ]
+                for cloud in clouds
+            ]
+            if clouds:
+                print("| {} | {:.0f} | {:.0f} |".format(label, *np.median(times_ms, 0)))
 
 
 def soak(camera: Camera, process: subprocess.Popen, minutes: float) -> None:
@@ -187,6 +204,7 @@ def main(
         0.0, "--soak", help="Run a soak test for this many minutes."
     ),
     soak_rate: float = typer.Option(CAMERA_HZ, help="Clouds a second in the soak."),
+    captures: Path | None = None,
 ) -> None:
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     prepare()
@@ -194,6 +212,9 @@ def main(
     namespace = f"/benchmark_{os.getpid()}"
     camera = Camera(namespace, soak_rate if soak_minutes else CAMERA_HZ)
     one = serialised([view(["bottle"], seed) for seed in range(6)])
+    real = [
+        xyz_cloud(HEADER, cloud) for cloud in (real_clouds(captures) if captures else {}).values()
+    ]
     ros_args = ("--ros-args", "-r", f"__ns:={namespace}", "--log-level", "error")
     for first_run in (True, False):
         camera.stream(one, lambda: False, 0.5)  # The last process's answers drain.
@@ -207,7 +228,10 @@ def main(
             if soak_minutes:
                 soak(camera, process, soak_minutes)
             else:
-                rates(camera, process, one, seconds)
+                rates(camera, one, real, seconds)
+                print(f"\nResident memory: {megabytes(process):.0f} MB")
+                services(camera, one, real, *ros_args)
+                print(f"\nResident memory: {megabytes(process):.0f} MB. {dict(camera.statuses)}")
     camera.node.destroy_node()
     rclpy.shutdown()
 

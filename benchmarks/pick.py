@@ -75,7 +75,7 @@ class ScanCell(Cell):
             poses.append(make_pose(np.eye(3), placed[-1].centre - body.centre) @ pose)
         # The heap's long side lies across the arm, which reaches only a band 40 cm deep.
         centres = np.array([body.centre for body in placed]) * (1, 1, 0)
-        x, y = np.linalg.eigh(np.cov(centres[:, :2].T))[1][:, 0]
+        x, y = np.linalg.eigh(np.cov(centres[:, :2].T, bias=True))[1][:, 0]
         layout = turn_about_up(-np.arctan2(y, x), np.zeros(3))
         centres = centres @ layout[:3, :3].T
         layout[:3, 3] = MIDDLE_M - (centres.min(0) + centres.max(0)) / 2 + (0, 0, 0.001)

@@ -5,7 +5,6 @@
 The folder holds real captures, and an `index.csv` with the columns `file` and `metres_per_unit`.
 """
 
-import csv
 import subprocess
 import sys
 import time
@@ -19,6 +18,7 @@ import numpy as np
 import torch
 import typer
 from baseline import Baseline
+from real_clouds import real_clouds
 from s2hgrasp_ros.training.dataset import LabelledObject, Labels
 from s2hgrasp_ros.training.objects.families import generate
 from s2hgrasp_ros.training.objects.resting import resting_poses
@@ -33,7 +33,6 @@ from s2hgrasp_ros import GraspPipeline
 from s2hgrasp_ros.geometry.camera import Pinhole
 from s2hgrasp_ros.geometry.poses import look_at
 from s2hgrasp_ros.grasp import searcher
-from s2hgrasp_ros.io.inputs import read_captures
 
 SEED = 77
 VGA = Pinhole(640, 480, 525, 525, 319.5, 239.5)
@@ -117,9 +116,7 @@ def stage_times_ms(pipeline: GraspPipeline, inputs: list[np.ndarray]) -> dict[st
 def real_rows(pipeline: GraspPipeline, folder: Path) -> dict[str, np.ndarray]:
     """The times of all the captures, three for each, and of groups of them."""
     spans, counts = [], []
-    for row in csv.DictReader((folder / "index.csv").read_text().splitlines()):
-        captures = read_captures(folder / row["file"], depth_scale=float(row["metres_per_unit"]))
-        cloud = next(captures)[0].read()
+    for cloud in real_clouds(folder).values():
         spans.append(times_ms(pipeline, [cloud] * 4))
         counts.append(len(stages.find_scene(cloud).objects))
     groups = {

@@ -5,16 +5,17 @@ python benchmarks/segmentation.py cells [--data ../shared/data]
 python benchmarks/segmentation.py speed [--data ../shared/data]
 """
 
-import csv
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import open3d as o3d
 import typer
 from PIL import Image
+from real_clouds import real_clouds
 from s2hgrasp_ros.training.rooms.scoring import Tally, cell_outcomes, support_is_right, tally
 from s2hgrasp_ros.training.simulation.bodies import block
 from s2hgrasp_ros.training.simulation.cells import CELL_KINDS, CellKind, cell_frame
@@ -25,8 +26,8 @@ from s2hgrasp_ros.training.simulation.sensor import KINECT, Sensor
 from s2hgrasp_ros.training.simulation.stock import Stock
 from scipy.spatial import KDTree
 
+from s2hgrasp_ros import GraspPipeline
 from s2hgrasp_ros.geometry.camera import Pinhole
-from s2hgrasp_ros.io.inputs import read_captures
 from s2hgrasp_ros.scene import find_scene
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -66,16 +67,6 @@ def labelled(data: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
             KINECT.unproject(depth_mm / np.float32(1000)),
             np.array(Image.open(path), int) - 1,
         )
-
-
-def captures(data: Path) -> Iterator[tuple[str, np.ndarray]]:
-    with (data / "captures" / "index.csv").open() as index:
-        for row in csv.DictReader(index):
-            path = data / "captures" / row["file"]
-            yield (
-                path.stem,
-                next(read_captures(path, depth_scale=float(row["metres_per_unit"])))[0].read(),
-            )
 
 
 def share(results: Iterable[bool]) -> str:
@@ -141,11 +132,18 @@ def cells(data: Path = DATA, size: float = 1.0, seed: int = 200) -> None:
     folders = [data / name if data.is_dir() else None for name in ("meshes", "scans")]
     stock, rng = Stock(True, 100, *folders), np.random.default_rng(seed)
     counts: dict[CellKind, int] = dict.fromkeys(CELL_KINDS, 20) | {"person": 200, "bin": 60}
-    results = defaultdict(list)
+    results, pipeline = defaultdict(list), GraspPipeline.load()
     for kind, count in counts.items():
         for _ in range(int(count * size)):
             cell = cell_frame(kind, stock, rng, Sensor.random(rng, "stereo"))
-            for name, outcomes in cell_outcomes(cell, find_scene(cell.frame.cloud)).items():
+            scene = find_scene(cell.frame.cloud)
+            by_name = cell_outcomes(cell, scene)
+            if any(any(outcomes) for name, outcomes in by_name.items() if "segment" in name):
+                grasped = set(pipeline.grasp(scene).object_ids)
+                scene = replace(scene, objects=[o for o in scene.objects if o.id in grasped])
+            for name, outcomes in cell_outcomes(cell, scene).items():
+                by_name |= {f"{name}, with a hand": outcomes} if "segment" in name else {}
+            for name, outcomes in by_name.items():
                 results[name, kind] += outcomes
                 results[name, "any"] += outcomes
     for (name, where), outcomes in sorted(results.items()):
@@ -195,7 +193,7 @@ def speed(data: Path = DATA, seed: int = 100) -> None:
     }
     if data.is_dir():
         cases["640x480, labelled scenes"] = [cloud for cloud, _ in labelled(data)]
-        cases["The 19 captures"] = [cloud for _, cloud in captures(data)]
+        cases["The 19 captures"] = list(real_clouds(data / "captures").values())
     print("| Cloud | find_scene, ms | Open3D, ms |\n| --- | --- | --- |")
     for name, clouds in cases.items():
         ours = milliseconds(find_scene, clouds, 10 * len(clouds))

@@ -51,7 +51,10 @@ def arm_with_hand(hand, mount):
 class Cell:
     def __init__(self, hand, mount=(0, 0, 0, 0, 0, 0), film=False):
         self.sim = sim = BulletClient(pybullet.DIRECT)
-        sim.setPhysicsEngineParameter(fixedTimeStep=STEP_S, enableFileCaching=0)
+        # With Bullet's usual 50 iterations, friction creeps, and firmly held things slide out.
+        sim.setPhysicsEngineParameter(
+            fixedTimeStep=STEP_S, numSolverIterations=300, enableFileCaching=0
+        )
         sim.setGravity(0, 0, -9.8)
         self.table = self._add(0, (0.5, 0, -0.02), (0.9, 0.86, 0.78), halfExtents=(0.7, 0.5, 0.02))
         self._add(0, (0, 0, 0), (0.4, 0.4, 0.4), halfExtents=(0.13, 0.13, PEDESTAL_M))

@@ -61,7 +61,8 @@ class GraspPipeline:
         cloud, start_s = warm_up_cloud(), time.perf_counter()
         shapes = self(cloud, grasps=1).shapes
         seconds, sampling = time.perf_counter() - start_s, self.searcher.sampling
-        hands = self.sample(cloud, sampling.samples, steps=sampling.steps)
+        # As many as an object in a crowd gets, so that this graph is recorded too.
+        hands = self.sample(cloud, 2 * GRASPS.default, steps=sampling.steps)
         distances_m = np.array([shape.field.distances_m for shape in shapes])
         return Rehearsal(distances_m, hands.wrist_poses[:, :3, 3], seconds)
 

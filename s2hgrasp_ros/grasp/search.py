@@ -39,6 +39,8 @@ class Search:
     rounds: list[tuple[Candidates, np.ndarray]] = field(default_factory=list)
     best: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     """The rows of all rounds' candidates that are good enough and differ, best first."""
+    gained: int = 0
+    """How many of those the last round added."""
 
     def noise(self, steps: int, count: int) -> np.ndarray:
         """(steps, count, 29) for the sampler, steered toward the goal."""
@@ -63,7 +65,8 @@ class Search:
             off_m = np.concatenate([hands.off_m(self.goal.place) for hands, _ in self.rounds])[rows]
             rows = rows[off_m < (NEAR_PLACE_M if off_m.min() < NEAR_PLACE_M else np.inf)]
         centres = np.concatenate([hands.centres_m[:, ::7] for hands, _ in self.rounds])
-        self.best = rows[distinct_order(centres[rows], APART_M)]
+        best = rows[distinct_order(centres[rows], APART_M)]
+        self.best, self.gained = best, len(best) - len(self.best)
 
     def wants_more(self, count: int) -> bool:
         """Whether another round is needed for `count` hands, and has some hope of finding one."""
@@ -72,7 +75,7 @@ class Search:
         if self.target.score_factor < max(self.min_score, LEAST_SCORE):
             return False
         if len(self.best):
-            return len(self.best) < count
+            return len(self.best) < count and (self.gained > 1 or len(self.rounds) == 1)
         # More samples get past an obstacle, but do not make a thing easier to hold.
         unheld = self.rejections[Rejection.NO_HOLD] + len(self._scores())
         is_chosen = self.goal.place is not None or self.min_score > LEAST_SCORE

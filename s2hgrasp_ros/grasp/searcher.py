@@ -20,10 +20,8 @@ from .search import Search
 from .target import make_target
 from .workers import Workers
 
-GPU_BATCH = 12
-"""The most objects that the network takes at once."""
 CROWD = 4
-"""Past this many objects, a round's samples are shared out, down to half for each."""
+"""Past this many objects, each gets half the samples, and more only if it has no hand at all."""
 
 FEWEST_FITS = 6
 """A smaller share of an object's samples is not worth a thread."""
@@ -52,10 +50,10 @@ class Searcher:
 
     def __call__(self, scene: Scene, grasps: int, seed: int, options: GraspOptions) -> list[Search]:
         """One finished search for each of the scene's targets."""
-        targets = max(len(scene.targets), 1)
-        samples = max(int(self.sampling.samples * np.clip(CROWD / targets, 0.5, 1)), 2 * grasps)
-        # In a crowd, only an object with nothing at all is worth more time.
-        enough = grasps if targets <= CROWD else 1
+        samples, enough = self.sampling.samples, grasps
+        if len(scene.targets) > CROWD:
+            samples, enough = samples // 2, 1
+        samples = max(samples, 2 * grasps)
 
         def finish(batch: Batch) -> list[Search]:
             searches = batch[1]
@@ -92,10 +90,7 @@ class Searcher:
     def complete(
         self, scene: Scene, objects: Sequence[SceneObject], side: str
     ) -> list[tuple[Encoded, list[CompletedObject]]]:
-        """The objects in batches: the network's state for each batch, and its completions.
-
-        On a CPU, each object is a batch, on a thread of its own: a batch there saves no work.
-        """
+        """The objects in batches: the network's state for each batch, and its completions."""
 
         def perceive(batch: Sequence[SceneObject]) -> tuple[Encoded, list[CompletedObject]]:
             viewed = self._workers.each(_view, batch, repeat(scene), repeat(side))
@@ -103,7 +98,7 @@ class Searcher:
             encoded, completions = self.runner.perceive(views)
             return encoded, list(map(CompletedObject, batch, frames, views, completions))
 
-        size = 1 if self.runner.device.type == "cpu" else GPU_BATCH
+        size = self.runner.batch_size
         batches = [objects[first : first + size] for first in range(0, len(objects), size)]
         return self._workers.each(perceive, batches)
 

@@ -17,8 +17,9 @@ from .view import Completion, ObjectView
 
 LEAST_ERROR_M, MOST_ERROR_M = 0.001, 0.005
 """Errors that grow the completion. Below them it is left exact; above, hollows would fill."""
-GPU_BATCH_STEP = 4
-"""On a GPU, batches are padded to a multiple of this, so that a few graphs serve every scene."""
+GPU_BATCH, GPU_BATCH_STEP = 12, 4
+"""On a GPU, the most views in a batch. It is padded to a multiple of the second, so that a few
+graphs serve every scene. On a CPU a batch saves no work, so each view is its own."""
 
 Encoded = Sequence[Tensor]
 """What the sampler needs of a batch of views. It stays on the device."""
@@ -28,7 +29,8 @@ class Runner:
     """The network on one device, and the ranker on the CPU."""
 
     def __init__(self, network: S2HGrasp, ranker: Ranker, device: torch.device) -> None:
-        self.device, self.batch_step = device, 1 if device.type == "cpu" else GPU_BATCH_STEP
+        self.device, on_cpu = device, device.type == "cpu"
+        self.batch_size, self.batch_step = (1, 1) if on_cpu else (GPU_BATCH, GPU_BATCH_STEP)
         self._network, self._ranker = network.to(device).requires_grad_(False), ranker
         if has_fast_bfloat16(device):
             # Only the learnt weights: the buffers hold geometry, which needs its precision.

@@ -57,13 +57,18 @@ def save_arrays(
         save(stream, format=kind, format_version=version, **arrays)
 
 
-def load_arrays(path: Path, kind: str, version: int) -> dict[str, np.ndarray]:
-    """Read what `save_arrays` wrote, refusing another kind of file or another version."""
+def read_npz(path: Path, kind: str) -> dict[str, np.ndarray]:
+    """Any `.npz` file's arrays. `kind` names it in the error."""
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
-            arrays = {name: np.asarray(array) for name, array in archive.items()}
+            return {name: np.asarray(array) for name, array in archive.items()}
     except Exception as error:  # Damaged archives raise errors of every kind.
         raise InputError(f"{path}: cannot be read as a {kind} file: {error}") from error
+
+
+def load_arrays(path: Path, kind: str, version: int) -> dict[str, np.ndarray]:
+    """Read what `save_arrays` wrote, refusing another kind of file or another version."""
+    arrays = read_npz(path, kind)
     if str(arrays.pop("format", "")) != kind:
         raise InputError(f"{path}: not a {kind} file")
     found = str(arrays.pop("format_version", 0))

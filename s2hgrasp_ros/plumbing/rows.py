@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 Record = TypeVar("Record")
 
 
+@cache
 def _names(kind: Any) -> list[str]:
     return [field.name for field in fields(kind)]
 

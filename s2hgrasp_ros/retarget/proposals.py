@@ -184,6 +184,7 @@ def propose(
         + 40 * _crowding_m(robot, arm, target, grip_poses)
         + 30 * (leave - enter - 0.11).clip(0)
         + 0.2 * departures
+        + 3 * (target.on_blade(centres, np.ptp(rows_m) / 2) & ~target.on_blade(middle))
     )
     chosen = np.repeat(np.arange(hands), count), np.argsort(costs, axis=1)[:, :count].ravel()
     targets = Pads(targets.centres_m[chosen], targets.normals[chosen])

@@ -10,6 +10,7 @@ from ..errors import InputError, Status
 from ..fitting.world import Obstacles
 from ..geometry.poses import invert_pose, transform_points
 from ..grasp.options import ARM_LINK_M
+from ..kinematics.hand import THUMB_TIP
 from ..kinematics.spheres import sphere_centres
 from ..result import GraspResult, ObjectShape
 from .arm import arm_link
@@ -144,7 +145,10 @@ class Retargeter:
         grips = gripping(hands)
         forearms = hands.bases[:, :3, :3] @ self._arm.direction
         in_line = target.limits.forearm_excess(hands.bases[:, :3, 3], forearms) == 0
-        good = np.flatnonzero(hands.clear & in_line & grips[:, 0] & grips[:, 1:].any(1))
+        # A human hand is on a blade only if the user chose that place.
+        cuts = (grips & target.on_blade(hands.contact_points)).any(1)
+        cuts &= ~target.on_blade(contacts[found.sources, THUMB_TIP])
+        good = np.flatnonzero(hands.clear & in_line & ~cuts & grips[:, 0] & grips[:, 1:].any(1))
         rows, hands = rows[found.sources[good]], hands.take(good)
         return rows, hands, lift_features(robot, hands, target, result.scores[rows])
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from ..fitting.approach import ApproachLimits
 from ..fitting.world import CollisionWorld, Obstacles
+from ..geometry.poses import invert_pose, transform_points
 from ..geometry.sdf import DistanceField
+from ..grasp.blade import find_blade
 from ..result import ObjectShape
 
 HAND_REACH_M = 0.32
@@ -21,6 +23,8 @@ class RobotTarget:
     centre_of_mass: np.ndarray
     collision_world: CollisionWorld
     limits: ApproachLimits
+    blade: np.ndarray | None
+    """A plane (4,) with a knife's blade on its positive side."""
 
     @staticmethod
     def of(
@@ -34,4 +38,12 @@ class RobotTarget:
         centre = sdf.origin_m + sdf.cell_m * [np.average(range(len(s)), weights=s) for s in sums]
         pose = shape.input_from_object
         world = CollisionWorld.around(shape.id, sdf, pose, table, obstacles, HAND_REACH_M)
-        return RobotTarget(sdf, centre, world, limits.seen_from(pose))
+        own = obstacles.points.compress(obstacles.labels == shape.id, 0)
+        blade = find_blade(transform_points(invert_pose(pose), own))
+        return RobotTarget(sdf, centre, world, limits.seen_from(pose), blade)
+
+    def on_blade(self, points: np.ndarray, margin_m: float = 0.0) -> np.ndarray:
+        """(...) which points (..., 3) are on a blade, or within a margin of it."""
+        if self.blade is None:
+            return np.zeros(points.shape[:-1], bool)
+        return np.asarray(points @ self.blade[:3] + self.blade[3] > -margin_m)

@@ -55,8 +55,8 @@ def assemble(
         point_labels[on_objects[hints.excludes(prepared.points[on_objects])]] = OTHER
         clouds = [points[~hints.excludes(points)] for points in clouds]
     objects = tuple(
-        SceneObject(number, points, to_input(thing.support), thing.cut_by_edge, thing.covered)
-        for number, (thing, points) in enumerate(zip(detections, clouds, strict=True), 1)
+        SceneObject(n, points, to_input(each.support), each.cut_by_edge, each.covered, each.chance)
+        for n, (each, points) in enumerate(zip(detections, clouds, strict=True), 1)
         if len(points)
     )
     targets, message = choose_targets(hints.target, objects)

@@ -146,9 +146,11 @@ def _on_support(prepared: PreparedCloud, height_map: HeightMap, networks: Networ
         chosen = pointed_at(prepared.hints.target, points, cell_groups)
     found = propose(patches, grouping, height_map, visibility)
     rays = (found.centres - visibility.sensor) @ axes
-    rows = np.flatnonzero(classify(found, networks.objects, chosen) & prepared.allows(rays))
+    chances = classify(found, networks.objects, chosen)
+    rows = np.flatnonzero((chances.sum(1) > LIMITS.object_chance) & prepared.allows(rays))
     rows = rows[np.argsort(np.linalg.norm(rays[rows], axis=1))][: LIMITS.most_objects]
-    return assemble(prepared, height_map, cell_groups, detections(found, rows, patches, grouping))
+    objects = detections(found, rows, chances, patches, grouping)
+    return assemble(prepared, height_map, cell_groups, objects)
 
 
 def _without_outliers(prepared: PreparedCloud) -> PreparedCloud:

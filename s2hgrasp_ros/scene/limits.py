@@ -31,6 +31,8 @@ class Limits:
     """Of four classes. A higher bar drops things at the top of heaps and the edge of the view."""
     limb_chance: float = 0.15
     """What is more likely than this to be a person or a robot is no object, even if chosen."""
+    held_above_m: float = 0.04
+    """A chosen thing that is no free object, and is seen only above this, is off its support."""
     pointing_m: float = 0.02
     """A point this near makes an object of something fixed, held or cropped."""
 

@@ -24,16 +24,18 @@ class Detection:
     """(4,) the plane that it rests on."""
     covered: bool = False
     cut_by_edge: bool = False
+    chance: float = 1.0
 
 
 def classify(found: Proposals, ensemble: tuple[GraphNetwork, ...], chosen: int) -> np.ndarray:
-    """(G,) which proposals are objects. The group `chosen` by the user may also be FIXED."""
+    """(G, 2) each proposal's chance of being an object, and the FIXED chance of the group that the
+    user has `chosen`. Both are 0 for a possible limb, and for what fits no hand."""
     logits = np.array([network(found.graph) for network in ensemble])
     odds = np.exp(logits - logits.max(2, keepdims=True))
     chances = (odds / odds.sum(2, keepdims=True)).mean(0)
-    likely = chances[:, OBJECT] + chances[:, FIXED] * (found.groups == chosen)
-    no_limb = chances[:, LIMB] < LIMITS.limb_chance
-    return (likely > LIMITS.object_chance) & no_limb & _fits_a_hand(found.shapes)
+    chances[found.groups != chosen, FIXED] = 0
+    allowed = (chances[:, LIMB] < LIMITS.limb_chance) & _fits_a_hand(found.shapes)
+    return np.asarray(chances[:, [OBJECT, FIXED]] * allowed[:, None])
 
 
 def _fits_a_hand(shapes: np.ndarray) -> np.ndarray:
@@ -42,16 +44,22 @@ def _fits_a_hand(shapes: np.ndarray) -> np.ndarray:
 
 
 def detections(
-    found: Proposals, rows: np.ndarray, patches: Patches, grouping: Grouping
+    found: Proposals, rows: np.ndarray, chances: np.ndarray, patches: Patches, grouping: Grouping
 ) -> list[Detection]:
     """These rows of the proposals, each with what it rests on and whether another rests on it."""
     stats, groups = found.stats[rows], found.groups[rows]
     level_m, covered = _stack(stats, patches.stats, grouping.of_patch == groups[:, None])
+    # What is held out, or hangs, rests on nothing. It is taken to be as deep as it is narrow.
+    shapes, (loose, fixed) = found.shapes[rows], chances[rows].T
+    held = (fixed > loose) & (level_m == 0) & (shapes["bottom_m"] > LIMITS.held_above_m)
+    level_m[held] = np.minimum(shapes["bottom_m"], shapes["top_m"] - shapes["width_m"]).clip(0)[
+        held
+    ]
     planes = found.ground[rows]
     planes[:, 3] -= level_m
     planes /= np.linalg.norm(planes[:, :3], axis=1, keepdims=True)
-    cut = stats["view_edge"] > 2
-    return list(map(Detection, groups.tolist(), planes, covered.tolist(), cut.tolist()))
+    facts = covered, stats["view_edge"] > 2, loose + fixed
+    return list(map(Detection, groups.tolist(), planes, *(each.tolist() for each in facts)))
 
 
 def _stack(

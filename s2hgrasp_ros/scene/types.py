@@ -29,6 +29,8 @@ class SceneObject:
     """It runs out of view."""
     covered: bool = False
     """Another object rests on this one."""
+    chance: float = 1.0
+    """That it is an object, and not something fixed or a fault of the sensor."""
 
     @cached_property
     def box(self) -> Box:

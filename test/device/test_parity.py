@@ -38,8 +38,13 @@ def test_bfloat16_gives_the_same_hands_as_float32(monkeypatch):
     assert used >= set(precisions)
 
 
+def test_the_number_of_threads_changes_no_hand():
+    assert_alike(*(GraspPipeline.load(device="cpu", threads=n) for n in (1, 3)))
+
+
 def test_padded_batches_give_the_same_hands():
     plain, padded = (GraspPipeline.load(device="cpu") for _ in range(2))
+    padded.searcher.runner.batch_size = runner.GPU_BATCH
     padded.searcher.runner.batch_step = runner.GPU_BATCH_STEP
     assert_alike(plain, padded)
 

@@ -3,14 +3,18 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numba import njit
 from scipy.spatial.transform import Rotation
 
+from s2hgrasp_ros.fitting import residuals, solver
 from s2hgrasp_ros.fitting.approach import ApproachLimits
 from s2hgrasp_ros.fitting.clearance import count_inside
-from s2hgrasp_ros.fitting.residuals import close_gap
-from s2hgrasp_ros.fitting.solver import StepLimits, begin_step, make_solver, take_step
+from s2hgrasp_ros.fitting.solver import StepLimits, make_solver, take_step
 from s2hgrasp_ros.geometry.poses import make_pose, transform_points, unit
 from s2hgrasp_ros.kinematics.chain import Chain, link_moves, pose_links
+
+# Only compiled code may call the originals.
+begin_step, close_gap = njit(solver.begin_step.py_func), njit(residuals.close_gap.py_func)
 
 SEEDS = st.integers(0, 10_000)
 LINKS, JOINTS = 7, 4

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from s2hgrasp_ros.training.evaluation.metrics import Solid
 from s2hgrasp_ros.training.rooms.scoring import Tally, cell_outcomes, support_is_right, tally
 from s2hgrasp_ros.training.simulation.bodies import block
 from s2hgrasp_ros.training.simulation.cells import CELL_KINDS, cell_frame
@@ -12,11 +13,15 @@ from s2hgrasp_ros.training.simulation.stock import Stock
 from staging import TABLE_TOP, WALL, can, carton, stage, to_camera, to_table
 
 from s2hgrasp_ros.errors import Status
-from s2hgrasp_ros.geometry.poses import look_at
+from s2hgrasp_ros.geometry.poses import look_at, transform_points
 from s2hgrasp_ros.scene import OTHER, SceneHints, find_scene
 
 UP = np.array([0, 0, 1.0])
 OVERHEAD = look_at(np.array([0.03, -0.2, 0.75]), np.zeros(3), UP)
+
+
+def sunk_in(body, hands):
+    return Solid(*body).signed_distances(hands.reshape(-1, 3)).min() < -0.001
 
 
 def only_the_objects(view):
@@ -43,11 +48,15 @@ def test_a_robots_arm_is_no_object():
     )
 
 
-def test_a_held_thing_is_no_object():
+def test_a_held_thing_is_no_object_unless_it_is_chosen(pipeline):
     arm, grip = person(np.array([0.1, 0, 0]), 0, True, np.random.default_rng(2))
     held = can().moved(grip - (0.02, 0, 0.08))
     view = stage(held, rest=[arm])
     assert find_scene(view.cloud).status == Status.NO_OBJECT
+    click = np.median(view.cloud[view.labels == 1], axis=0)
+    result = pipeline(view.cloud, hints=SceneHints(target=tuple(click)))
+    assert (view.labels[result.point_labels == 1] == 1).mean() > 0.9 and len(result.scores)
+    assert not sunk_in(arm, to_table(result.vertices))
 
 
 @pytest.mark.parametrize(("slope", "floor_m"), [(0, 0.004), (0.5, 0.004), (0.1, 0.025)])
@@ -56,6 +65,16 @@ def test_a_bins_floor_is_the_support_and_its_walls_no_objects(slope, floor_m):
     contents = can(-0.12), carton(0.03, 0.05, (0.08, 0.05, 0.04)), can(0.14, -0.02)
     table = TABLE_TOP.moved((0, 0, -floor_m))
     only_the_objects(stage(*contents, rest=[tote], support=table, pose=OVERHEAD))
+
+
+@pytest.mark.parametrize("slope", [0, 0.4])
+def test_hands_fit_between_a_bins_walls(pipeline, slope):
+    tote = open_box(np.array([0.36, 0.26, 0.16]), slope, 0.004, np.random.default_rng(1))
+    contents = can(-0.11, 0.04), carton(0.09, -0.03, (0.08, 0.05, 0.04))
+    view = stage(*contents, rest=[tote], support=TABLE_TOP.moved((0, 0, -0.004)), pose=OVERHEAD)
+    result = pipeline(view.cloud)
+    assert len(set(result.object_ids)) == 2
+    assert not sunk_in(tote, transform_points(OVERHEAD, result.vertices))
 
 
 def test_an_open_box_alone_is_an_object():

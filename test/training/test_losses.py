@@ -60,6 +60,20 @@ def test_the_penetration_loss_is_the_deepest_point_in_cm(terms):
     assert terms((0, 0, 1), (0, 0, 0), [centre, FAR])["penetration"] == 0
 
 
+def test_the_grip_loss_is_for_a_loose_bone_and_for_a_sunk_one():
+    label_m = torch.full((1, 1, 16, 2), 0.02)
+    label_m[..., [3, 15], 0] = 0.0
+
+    def loss(bone, gap_m):
+        gaps_m = label_m - losses.SQUEEZE_M
+        gaps_m[..., bone, 0] = gap_m
+        return losses.grip_loss(gaps_m, label_m).item()
+
+    assert loss(3, -0.001) == loss(7, 0.005) == 0
+    assert loss(3, 0.01 - losses.SQUEEZE_M) == pytest.approx(0.5)
+    assert loss(7, -0.01 - losses.GIVE_M) == pytest.approx(1.0)
+
+
 def test_completed_points_count_unless_only_visible_ones_are_asked_for(terms, monkeypatch):
     inside = torch.tensor(SPHERES[None, :1, :3], dtype=torch.float32)
     monkeypatch.setattr(losses, "completed_points", lambda *_: inside)

@@ -9,7 +9,7 @@ import numpy as np
 import trimesh
 
 from s2hgrasp_ros.errors import InputError
-from s2hgrasp_ros.plumbing.files import save_arrays
+from s2hgrasp_ros.plumbing.files import read_npz, save_arrays
 from s2hgrasp_ros.plumbing.layouts import INTEGERS, NUMBERS, Layout, check_layout
 
 from ..simulation.tabletop import PosedView
@@ -71,11 +71,10 @@ def read_hands(path: Path) -> Hands:
     """From an `.npz` as `LAYOUT` has it, with or without scores. No file is no answer."""
     if not path.exists():
         return Hands(np.empty((0, 0, 3)), np.empty((0, 3), int), NO_FILE)
+    arrays = read_npz(path, "hands")
     try:
-        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
-            arrays = {name: np.asarray(archive[name]) for name in LAYOUT if name in archive}
         _check(arrays)
-    except Exception as error:  # Damaged archives raise errors of every kind.
+    except InputError as error:
         raise InputError(f"{path}: not a file of hands: {error}") from error
     vertices, scores = arrays["vertices"], arrays.get("scores")
     if scores is not None:

@@ -61,7 +61,7 @@ def support_is_right(shot: Frame, plane: np.ndarray) -> bool:
 
 
 def cell_outcomes(cell: Cell, scene: Scene) -> dict[str, list[bool]]:
-    """What went right and wrong in one work cell, by name. Any segment is taken to get a hand."""
+    """What went right and wrong in one work cell, by name."""
     truth, labels = cell.frame.labels, scene.point_labels
     segments = [labels == thing.id for thing in scene.objects]
     outcomes = {"a segment that is no object": [any((truth[s] > 0).mean() < 0.5 for s in segments)]}

@@ -22,7 +22,9 @@ from .stock import Stock
 
 CellKind = Literal["person", "robot", "bin", "wall", "pole", "parts", "box", "edge-on", "bare"]
 CELL_KINDS: tuple[CellKind, ...] = get_args(CellKind)
-TRAINING_MIX: dict[CellKind, int] = dict(zip(CELL_KINDS, (9, 2, 8, 5, 2, 2, 1, 2, 1), strict=True))
+TRAINING_MIX: dict[CellKind, int] = dict(
+    zip(CELL_KINDS, (14, 3, 10, 4, 3, 2, 1, 3, 1), strict=True)
+)
 UNCOVERED_SHARE = 0.7
 """An object is uncovered if other bodies hide under 30% of it from the camera."""
 
@@ -92,7 +94,7 @@ def _add_visitors(
     u, reach_m = rng.uniform, layout.reach_m
 
     def comes(visitor: str) -> bool:
-        return kind == visitor or (kind not in ("bare", "box") and rng.random() < 0.05)
+        return kind == visitor or (kind not in ("bare", "box") and rng.random() < 0.07)
 
     def spot(margin_m: float) -> tuple[np.ndarray, float]:
         """A place beside the objects, or amid a bare table, and its bearing."""
