@@ -12,7 +12,7 @@ import torch
 from .errors import Status
 from .grasp.export import export_grasps, export_samples, export_shape, no_grasps
 from .grasp.goal import approach_limits
-from .grasp.options import GRASPS, RAW_STEPS, SAMPLES, SEED, GraspOptions, Sampling
+from .grasp.options import GRASPS, RAW_STEPS, RAW_TEMPERATURE, SAMPLES, SEED, GraspOptions, Sampling
 from .grasp.search import Search
 from .grasp.searcher import Searcher
 from .grasp.target import GraspTarget
@@ -103,7 +103,10 @@ class GraspPipeline:
         with self.own_threads():
             for batch in self.searcher.begin(scene, options, seed):
                 for search in batch[1]:
-                    search.goal = replace(search.goal, varied=False)
+                    search.goal, search.temperature = (
+                        replace(search.goal, varied=False),
+                        RAW_TEMPERATURE,
+                    )
                 hands = self.searcher.sample(batch, range(len(batch[1])), count, steps)
                 drawn += zip((search.target for search in batch[1]), *hands, strict=True)
             return export_samples(scene, drawn, options.side)

@@ -15,18 +15,18 @@ data:
 train:
   folder: runs/shipped
   start_from: shipped
-  steps: 7500
+  steps: 3600
   grasps_per_view: 24
   self_trained_views: 6
-  learning_rate: 8.0e-4
+  learning_rate: 6.0e-4
   decay_share: 0.8
   save_every: 250
   losses:
     completion: 6.0
     penetration: 0.01
     plane: 0.3
+    grip: 0.15
 ranker:
-  objects: 220
-  views: 5
-  hands_per_view: 7
-  drops_per_view: 5
+  objects: 1800
+  dropped_objects: 230
+  views: 6

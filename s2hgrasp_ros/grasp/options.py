@@ -17,6 +17,8 @@ ARM_LINK_M = (0.045, 0.15)
 SAMPLES = Option(32, "Hands drawn for each object", Kind.INTEGER, (1, 1024))
 RAW_STEPS = 10
 """The paper's. The pipeline needs fewer, since the fit does the fine work."""
+RAW_TEMPERATURE = 0.3
+"""With no fit to follow, cooler samples sit better on their object, and vary a little less."""
 SEED = Option(0, "Seeds the sampler", Kind.INTEGER, (0, 2**63 - 1))
 
 

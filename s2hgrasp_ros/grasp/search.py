@@ -14,7 +14,6 @@ from .goal import Goal
 from .target import GraspTarget
 from .variety import distinct_order, earlier_alike
 
-T0 = [1, 1]
 APART_M = 0.015
 KIND_PENALTY, STRANGENESS_PENALTY = 0.05, 0.08
 """After the best, a hand is chosen as if it scored this much less for each better one of its kind,
@@ -35,6 +34,8 @@ class Search:
     goal: Goal
     min_score: float
     rng: np.random.Generator
+    temperature: float = 1.0
+    """A factor on the noise that each later step of the sampler adds."""
     rejections: Counter[Rejection] = field(default_factory=Counter)
     rounds: list[tuple[Candidates, np.ndarray]] = field(default_factory=list)
     best: np.ndarray = field(default_factory=lambda: np.empty(0, int))
@@ -45,8 +46,7 @@ class Search:
     def noise(self, steps: int, count: int) -> np.ndarray:
         """(steps, count, 29) for the sampler, steered toward the goal."""
         noise = self.rng.standard_normal((steps, count, SIZE), np.float32)
-        noise[0] *= T0[0]
-        noise[1:] *= T0[1]
+        noise[1:] *= self.temperature
         self.goal.steer(noise[0], self.target.view.box)
         return noise
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..plumbing.compiled import nan_safe_kernel
 
-WIDTH, MESSAGE, ROUNDS = 48, 24, 3
+WIDTH, MESSAGE, ROUNDS = 64, 24, 3
 ROWS = 24
 """BLAS multiplies this many rows at a time on one thread. More would start a second pool."""
 

@@ -27,9 +27,9 @@ class Limits:
     """How closely a support's normal must follow gravity, where that is given."""
     support_chance: float = 0.1
     """A flat region that could be an object's face is no support if it is less likely."""
-    object_chance: float = 0.4
+    object_chance: float = 0.5
     """Of four classes. A higher bar drops things at the top of heaps and the edge of the view."""
-    limb_chance: float = 0.15
+    limb_chance: float = 0.1
     """What is more likely than this to be a person or a robot is no object, even if chosen."""
     held_above_m: float = 0.04
     """A chosen thing that is no free object, and is seen only above this, is off its support."""

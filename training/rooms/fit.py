@@ -20,7 +20,7 @@ from tqdm import tqdm
 
 from s2hgrasp_ros.plumbing.file_kinds import SAFETENSORS
 from s2hgrasp_ros.plumbing.files import atomic_write, is_other_kind
-from s2hgrasp_ros.scene.grouping import group_patches
+from s2hgrasp_ros.scene.grouping import PairScorer, group_patches
 from s2hgrasp_ros.scene.network import CONTEXT, LAYERS, PairNetwork, forward
 
 from ..simulation.cells import mixed_cells
@@ -30,11 +30,14 @@ from .examples import Example, examples_of
 from .optimise import Weights, initial_weights, optimise
 
 WEIGHT_DECAY = 0.03
-STAGES, TUNING_STAGES = ((2, 0.005), (3, 0.005), (4, 0.0025), (8, 0.0017)), ((2, 0.002), (4, 0.001))
+STAGES, TUNING_STAGES = (
+    ((2, 0.005), (3, 0.005), (4, 0.0025), (8, 0.0017)),
+    ((4, 0.003), (5, 0.0015)),
+)
 """Each stage's epochs and learning rate: from nothing, and from trained weights."""
-TUNED_SHARE = 0.15
-"""Tuned weights are averaged with their start, which keeps what that knew of heaps."""
-CLASSIFIER_EPOCHS, ENSEMBLE = 24, 3
+SUPPORT_EPOCHS, OBJECT_EPOCHS, ENSEMBLE = 24, 14, 3
+GROUPING_NOISES = (0.0, 1.0)
+"""On the logits. The object networks also learn from things that are wrongly split or merged."""
 
 
 class LabelledPairs(NamedTuple):
@@ -46,6 +49,11 @@ class LabelledPairs(NamedTuple):
     weights: np.ndarray
 
 
+def noisy(network: PairNetwork, spread: float, rng: Generator) -> PairScorer:
+    """The network, with noise of this spread on its logits."""
+    return lambda *pairs: rng.normal(network.score_pairs(*pairs), spread).astype(np.float32)
+
+
 def roll_out(example: Example, network: PairNetwork | None, rng: Generator) -> list[LabelledPairs]:
     """The pairs of each round, as the network groups one scene, or as a hesitant teacher does."""
     rounds = []
@@ -55,7 +63,7 @@ def roll_out(example: Example, network: PairNetwork | None, rng: Generator) -> l
         rounds.append(LabelledPairs(pairs, features.astype("f2"), same, weights.astype("f4")))
         if network is None:
             return rng.normal(np.where(same, 1.5, -6), 1.5).astype(np.float32)
-        return rng.normal(network.score_pairs(pairs, features, groups), 0.4).astype(np.float32)
+        return noisy(network, 0.4, rng)(pairs, features, groups)
 
     group_patches(example.patches, example.visibility, score_pairs)
     # The first round has most of the pairs, and the easiest.
@@ -136,14 +144,16 @@ def main(
         ]
         examples = [example for _, example in views if example]
         network = fit_pairs(examples, TUNING_STAGES if first else STAGES, rng, first)
-        for name, before in first.weights.items() if first else ():
-            network.weights[name] = before + TUNED_SHARE * (network.weights[name] - before)
         files = [network.weights]
         if classifiers:
-            groups = [example.object_labels(network.score_pairs) for example in examples]
-            both = {"supports": fit_supports([f for f, _ in views if f], CLASSIFIER_EPOCHS, rng)}
+            groups = [
+                example.object_labels(noisy(network, spread, rng))
+                for example in examples
+                for spread in GROUPING_NOISES
+            ]
+            both = {"supports": fit_supports([f for f, _ in views if f], SUPPORT_EPOCHS, rng)}
             for member in range(ENSEMBLE):
-                both[f"objects{member}"] = fit_objects(groups, CLASSIFIER_EPOCHS, rng)
+                both[f"objects{member}"] = fit_objects(groups, OBJECT_EPOCHS, rng)
             files += [{f"{p}.{k}": w for p, net in both.items() for k, w in net.weights.items()}]
         for stream, weights in zip(streams, files, strict=True):
             stream.write(save({name: w.astype(np.float16) for name, w in weights.items()}))
