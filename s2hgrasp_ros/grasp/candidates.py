@@ -27,9 +27,6 @@ from .unseen import unseen_space_factors
 PRESS_M, FLAT_PRESS_M, BOX_PRESS_M = 0.0002, 0.0008, 0.0013
 """How far the pads sink in. Fingers cage a round object; a flat one or a box can slide out."""
 FLAT_M = 0.03
-SIZES, MOST_SIZE_ERROR_M = np.array([0, 1.0, -1.0]), 0.001
-"""Samples are fitted in turn as if the object were smaller, and larger, by the depth's noise. The
-ranker then chooses among them."""
 DEEPEST_M = 0.003
 """Into the object, or into another finger: about as far as flesh gives."""
 OBSTACLE_CLEARANCE_M, TABLE_CLEARANCE_M = 0.002, 0.0005
@@ -86,15 +83,13 @@ class Candidates:
 
 
 def fit_to_target(
-    target: GraspTarget, goal: Goal, wrist_poses: np.ndarray, angles: np.ndarray, rows: np.ndarray
+    target: GraspTarget, wrist_poses: np.ndarray, angles: np.ndarray, kinds: np.ndarray
 ) -> FittedHands:
-    """Some rows of a round's samples, (K, 4, 4) and (K, 20) in the target's frame, closed on it."""
+    """Samples, (K, 4, 4) and (K, 20) in the target's frame, closed on it as these kinds (K,)."""
     press_m = FLAT_PRESS_M if target.view.points[:, 2].max() < FLAT_M else PRESS_M
     boxy = float(target.completion.categories[CATEGORIES.index("box")])
     press_m += boxy * (BOX_PRESS_M - press_m)
-    presses_m = press_m + min(target.noise_m, MOST_SIZE_ERROR_M) * SIZES.take(rows, mode="wrap")
-    surfaces, kinds = target.collision_world.surfaces, goal.kinds(len(angles))
-    return fit_samples(surfaces, wrist_poses[rows], angles[rows], kinds[rows], presses_m)
+    return fit_samples(target.collision_world.surfaces, wrist_poses, angles, kinds, press_m)
 
 
 def _checks(

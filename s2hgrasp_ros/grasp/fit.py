@@ -131,22 +131,21 @@ def fit_hands(
     open_angles: np.ndarray,
     closed_angles: np.ndarray,
     *,
-    press_m: np.ndarray | float,
+    press_m: float,
     kinds: np.ndarray | int = ANY_KIND,
     palm_reach_m: np.ndarray | float = 0.004,
     schedule: Schedule = FOR_POSTURES,
 ) -> FittedHands:
     """Close G hands, at poses (G, 4, 4), from their open angles toward their closed ones (G, 20).
 
-    The bones that grip in these `kinds` (G,) sink `press_m` (G,) into the object, as flesh does.
-    The palm and the inner bones are drawn to the object from about `palm_reach_m` away.
+    The bones that grip in these `kinds` (G,) sink `press_m` into the object, as flesh does. The
+    palm and the inner bones are drawn to the object from about `palm_reach_m` away.
     """
     count, spheres = len(wrist_poses), empty_spheres(HAND, len(wrist_poses))
     angles, goals = (writable(a).clip(*LIMITS_RAD.T) for a in (open_angles, closed_angles))
     hands = FittedHands(writable(wrist_poses), angles, *spheres, np.empty(count))
     aims_m = np.outer([0, SUPPORT_AIM_M, OBSTACLE_AIM_M], np.ones_like(HAND.radii_m))
-    presses_m = np.broadcast_to(press_m, (BONES, count)).T
-    bone_aims_m = writable(np.where(GRIPPING_BONES[kinds], -presses_m, SPARE_GAP_M))
+    bone_aims_m = np.where(GRIPPING_BONES[kinds], np.full((count, BONES), -press_m), SPARE_GAP_M)
     cull_m = np.full_like(cull_distances_m(HAND), FAR_M)
     cull_m[OBSTACLE] = _OBSTACLE_CULL_M
     memory = np.empty(ANGLES), np.empty_like(aims_m[:OBSTACLE])
@@ -164,7 +163,7 @@ def fit_samples(
     wrist_poses: np.ndarray,
     angles: np.ndarray,
     kinds: np.ndarray,
-    press_m: np.ndarray | float,
+    press_m: float,
 ) -> FittedHands:
     """As `fit_hands`, for diffusion samples: hands that nearly hold the object already."""
     opened, closed = angles - _PLAY_RAD, angles + _PLAY_RAD

@@ -122,7 +122,7 @@ class Searcher:
         count, threads = angles.shape[1], self._workers.free
         parts = min(threads // math.gcd(threads, len(searches)), -(-count // FEWEST_FITS))
         jobs = [
-            (search.target, search.goal, wrists, own, rows)
+            (search.target, wrists[rows], own[rows], search.goal.kinds(count)[rows])
             for search, wrists, own in zip(searches, wrist_poses, angles, strict=True)
             for rows in np.array_split(np.arange(count), parts)
         ]

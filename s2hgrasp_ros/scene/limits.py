@@ -26,7 +26,9 @@ class Limits:
     level_cosine: float = float(np.cos(np.radians(20)))
     """How closely a support's normal must follow gravity, where that is given."""
     support_chance: float = 0.1
-    """A flat region that could be an object's face is no support if it is less likely."""
+    chosen_support_chance: float = 0.01
+    """A flat region that could be an object's face is no support if it is less likely. The second
+    holds once the user has said where to look."""
     object_chance: float = 0.5
     """Of four classes. A higher bar drops things at the top of heaps and the edge of the view."""
     limb_chance: float = 0.1

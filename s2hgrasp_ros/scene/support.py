@@ -56,15 +56,17 @@ def rank_supports(prepared: PreparedCloud, network: GraphNetwork) -> list[Candid
     if graph is None:
         return []
     logits, gravity = network(graph)[:, 0], prepared.hints.gravity
+    chosen = not isinstance(prepared.hints.target, Integral | None) or prepared.hints.workspace
+    least = LIMITS.chosen_support_chance if chosen else LIMITS.support_chance
 
     def can_be(flat: PlanarRegion, logit: float) -> bool:
         level = gravity is None or -flat.axes[2] @ unit(np.array(gravity)) > LIMITS.level_cosine
         if not level or flat.sensor_height_m < NEAREST_PLANE_M:
             return False
-        return bool(expit(logit) > LIMITS.support_chance or _is_large(flat, prepared.blocks))
+        return bool(expit(logit) > least or _is_large(flat, prepared.blocks))
 
     ranked = [found[n] for n in np.argsort(-logits) if can_be(found[n].support, logits[n])]
-    if isinstance(prepared.hints.target, Integral | None) and prepared.hints.workspace is None:
+    if not chosen:
         return ranked
     # What lies under the user's choice comes first.
     positions = prepared.blocks.points[:3].T[_wanted(prepared)] + prepared.sensor

@@ -18,6 +18,7 @@ from s2hgrasp_ros.grasp.candidates import fit_to_target, make_candidates
 from s2hgrasp_ros.grasp.goal import Goal
 from s2hgrasp_ros.grasp.neighbours import CompletedObject
 from s2hgrasp_ros.grasp.target import make_target
+from s2hgrasp_ros.kinematics.grasp_types import ANY_KIND
 from s2hgrasp_ros.kinematics.hand import PALM_CENTRE_M
 from s2hgrasp_ros.model.config import CATEGORIES
 from s2hgrasp_ros.model.view import GRID, Completion, view_object
@@ -47,7 +48,7 @@ def mean_features():
     wrists = make_pose(np.tile(PALM_DOWN, (COUNT, 1, 1)), grips)
     angles = HALF_CLOSED + rng.normal(0, 0.05, (COUNT, 20))
     scene, limits = Scene.empty("OK", "", SENSOR, None), ApproachLimits(-SUPPORT_PLANE[:3])
-    fitted = fit_to_target(target, Goal(limits, varied=False), wrists, angles, np.arange(COUNT))
+    fitted = fit_to_target(target, wrists, angles, np.full(COUNT, ANY_KIND))
     hands = make_candidates(target, scene, fitted, wrists, angles, Goal(limits), Counter())
     assert len(hands.angles) > COUNT / 2
     return np.append(hands.bone_features.mean((0, 1)), hands.hand_features.mean(0))

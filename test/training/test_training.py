@@ -72,7 +72,7 @@ def test_training_lowers_the_error_on_a_tiny_set(data, tmp_path):
         return {name: term.item() for name, term in Losses(load_weights(weights)[0])(batch).items()}
 
     before, after = errors(1), errors(80)
-    assert len(after) == 6
+    assert len(after) == 7
     assert after["parameters"] < 0.8 * before["parameters"]
     assert after["completion"] < 0.6 * before["completion"]
     assert after["classification"] < 0.5 * before["classification"]

@@ -65,7 +65,7 @@ def on_meta(objective):
 def test_a_training_step_mixes_no_devices_and_waits_only_for_its_check(meta, objective):
     losses = on_meta(objective)
     terms, optimisers, rule = meta(losses)
-    assert len(terms) == 6 and all(term.is_meta for term in terms.values())
+    assert len(terms) == 7 and all(term.is_meta for term in terms.values())
     assert sum(len(each.state) for each in optimisers) == len(list(losses.parameters()))
     assert rule.on_device > 1000 and rule.waits == 1
 

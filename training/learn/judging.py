@@ -41,7 +41,7 @@ FIELD_NODES = 200_000
 _LIBRARY = Path(s2hgrasp_ros.__file__).parent
 DECIDING_CODE = {
     _LIBRARY: ("fitting", "geometry", "grasp", "kinematics", "model", "scene"),
-    Path(__file__).parent.parent: ("evaluation", "learn", "simulation"),
+    Path(__file__).parent.parent: ("evaluation", "simulation"),
 }
 """The folders whose code decides the hands, their features and their outcomes."""
 
@@ -65,7 +65,8 @@ def judged_folder(config: Config) -> Path:
     inputs = weights_digest(network), network.config, settings, config.seed
     digest = hashlib.sha256(repr(inputs).encode())
     folders = [root / name for root, names in DECIDING_CODE.items() for name in names]
-    for path in (path for folder in folders for path in sorted(folder.glob("*.py"))):
+    own = Path(__file__), Path(__file__).with_name("soundness.py")
+    for path in (*own, *(path for folder in folders for path in sorted(folder.glob("*.py")))):
         digest.update(path.read_bytes())
     return config.train.folder / "judged" / digest.hexdigest()[:16]
 

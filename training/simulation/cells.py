@@ -25,6 +25,7 @@ CELL_KINDS: tuple[CellKind, ...] = get_args(CellKind)
 TRAINING_MIX: dict[CellKind, int] = dict(
     zip(CELL_KINDS, (14, 3, 10, 4, 3, 2, 1, 3, 1), strict=True)
 )
+HOLDING_SHARE = 0.3
 UNCOVERED_SHARE = 0.7
 """An object is uncovered if other bodies hide under 30% of it from the camera."""
 
@@ -110,12 +111,15 @@ def _add_visitors(
         place, bearing_rad = spot(u(-0.1, 0.1))
         layout.limbs.append(robot(place + over_bin, bearing_rad, rng))
     for _ in range(comes("person") * rng.choice([1, 1, 1, 2])):
-        (place, bearing_rad), holding = spot(u(0.05, 0.22)), rng.random() < 0.2
+        (place, bearing_rad), holding = spot(u(0.05, 0.22)), rng.random() < HOLDING_SHARE
         body, grip = person(place + over_bin, bearing_rad + rng.normal(0, 0.4), holding, rng)
         layout.limbs.append(body)
-        held = stock.draw(rng, 0.3)[1]
+        held = stock.draw(rng, 0.5)[1]
         if holding and np.ptp(held.vertices, axis=0).max() < 0.25:
-            held = held.moved(-held.centre).turned(tuple(rng.normal(0, 0.3, 3))).moved(grip)
+            held = held.moved(-held.centre).turned(tuple(rng.normal(0, 0.3, 3)))
+            # It is held by its middle, or by its top or its near end.
+            back = np.array([np.cos(bearing_rad), np.sin(bearing_rad), u(0, 1)])
+            held = held.moved(grip - back * u(0, 1) * held.vertices.max(0))
             layout.fixtures.append(held.moved((0, 0, max(0.02 - held.vertices[:, 2].min(), 0))))
     # No camera is mounted inside anyone.
     layout.limbs = [b for b in layout.limbs if np.linalg.norm(b.vertices - eye, axis=1).min() > 0.2]
