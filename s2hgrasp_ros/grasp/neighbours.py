@@ -16,7 +16,7 @@ from ..scene.types import OTHER
 NEIGHBOUR_GAP_M, MOST_NEIGHBOURS = 0.08, 4
 UNSEEN_M = 0.006
 """Nearer than this to a seen point, the completion adds nothing."""
-ASSUMED_DEPTHS_M = np.array([0.02, 0.04, 0.06], np.float32)
+ASSUMED_DEPTHS_M = np.array([0.02, 0.04, 0.06, 0.08], np.float32)
 STANDING_M, NEAR_OBJECT_M = 0.03, 0.4
 
 

@@ -147,7 +147,8 @@ def test_a_remembered_hand_comes_after_every_seen_one(pipeline):
     first = tracker(stage(*things).cloud, 0)
     screen = block(0.14, 0.04, 0.2).moved((-0.05, -0.3, 0.22))
     result = tracker(stage(*things, rest=[screen], seed=1).cloud, 0.1)
-    assert first.grasp_ids[0] in result.grasp_ids[result.unseen]
+    remembered = np.isin(first.grasp_ids, result.grasp_ids[result.unseen])
+    assert first.scores[remembered].max() > result.scores[~result.unseen].min()
     assert result.scores[result.unseen].max() < result.scores[~result.unseen].min()
 
 

@@ -9,7 +9,9 @@ from PIL import Image
 from s2hgrasp_ros.training.evaluation.lift import LiftTest
 from s2hgrasp_ros.training.evaluation.metrics import Solid
 from s2hgrasp_ros.training.evaluation.physics import convex_parts
+from s2hgrasp_ros.training.simulation.bodies import block
 from scipy.spatial import KDTree
+from staging import stage, to_table
 from toy_hand import write_toy_hand
 from typer.testing import CliRunner
 
@@ -19,6 +21,8 @@ from s2hgrasp_ros.geometry.poses import invert_pose, make_pose, transform_points
 from s2hgrasp_ros.render.demo import CAMERA_FROM_TABLE, demo_cloud, demo_meshes
 from s2hgrasp_ros.render.picture import PAGE_PX
 from s2hgrasp_ros.retarget import Retargeter
+from s2hgrasp_ros.retarget.motion import gripping
+from s2hgrasp_ros.retarget.retargeter import targets_of
 
 TABLE_FROM_CAMERA = invert_pose(CAMERA_FROM_TABLE)
 
@@ -176,3 +180,17 @@ def test_the_arms_last_link_stays_clear(toy, apple):
 
     assert gaps_m(Retargeter(*toy, arm=(0, 0))(scene)).min() < 0
     assert gaps_m(Retargeter(*toy)(scene)).min() > 0
+
+
+def test_no_fit_slides_from_a_knifes_handle_onto_its_blade(pipeline, toy):
+    # The handle ends at x = 0. The wide blade draws the centre of mass, and so the grip, its way.
+    handle, blade = block(0.09, 0.022, 0.024).moved((-0.045, 0, 0)), block(0.16, 0.05, 0.01)
+    result = pipeline(stage(handle.join([handle, blade.moved((0.08, 0, 0))])).cloud)
+    ((shape, target),) = targets_of(result)
+
+    def farthest_m(target):
+        hands = Retargeter(*toy).candidates(result, shape, target)[1]
+        points = transform_points(shape.input_from_object, hands.contact_points[gripping(hands)])
+        return to_table(points)[:, 0].max()
+
+    assert farthest_m(target) < 0.01 < farthest_m(replace(target, blade=None))
