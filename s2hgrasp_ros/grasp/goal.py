@@ -18,7 +18,7 @@ PLACE_SHIFT = 0.4
 """About the share of a clean hand that the sampler's first step expects in its noise."""
 MIXED_KINDS = (ANY_KIND, POWER, ANY_KIND, TRIPOD, ANY_KIND, PRECISION, ANY_KIND, LATERAL)
 """What samples are asked for in turn, when the user names no kind."""
-CURL_SHIFTS = (0.0, 0.65, -0.3)
+CURL_SHIFTS = np.array([0.0, 0.65, -0.3])
 """In turn too, on the noise of each flexion. Left alone, samples curl less often than people do."""
 _FLEXIONS = np.append(np.zeros(POSE), np.arange(ANGLES) % ANGLES_PER_FINGER > 0)
 

@@ -119,7 +119,8 @@ class Searcher:
         self, searches: list[Search], wrist_poses: np.ndarray, angles: np.ndarray
     ) -> list[FittedHands]:
         """Each object's samples are split, so that every thread has as many."""
-        count, threads = angles.shape[1], self._workers.free
+        # One core is left to torch's helper thread, which spins for a while after its work.
+        count, threads = angles.shape[1], max(self._workers.free - 1, 1)
         parts = min(threads // math.gcd(threads, len(searches)), -(-count // FEWEST_FITS))
         jobs = [
             (search.target, wrists[rows], own[rows], search.goal.kinds(count)[rows])

@@ -63,7 +63,10 @@ class SkinningLayer(nn.Module):
         """Vertices (B, V, 3) and keypoints (B, 21, 3). `rest_offsets` carries blend shapes."""
         rotations, points = self.skeleton(wrist_rotations, wrist_positions, joint_rotations)
         shifts = points[:, :16] - rotate(rotations, self.rest_joints)
-        blended = self.weights @ torch.cat([rotations.flatten(2), shifts], 2)
         rest = self.rest_vertices if rest_offsets is None else self.rest_vertices + rest_offsets
-        turned = (blended[..., :9].unflatten(2, (3, 3)) * rest.unsqueeze(-2)).sum(-1)
-        return turned + blended[..., 9:], points[:, self.keypoint_order]
+        # One product with every bone's transform, which is far quicker than blending them first.
+        weighted = (
+            self.weights[..., None] * nn.functional.pad(rest, (0, 1), value=1.0)[..., None, :]
+        )
+        transforms = torch.cat([rotations.mT, shifts[:, :, None]], 2).flatten(1, 2)
+        return weighted.flatten(-2) @ transforms, points[:, self.keypoint_order]

@@ -13,8 +13,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def _compiler(**flags: Any) -> Callable[[Function], Function]:
     # Without checks for division by zero nothing can raise, so numba drops its reference counts.
     # Wrappers that nothing calls would only lengthen the first start.
-    compile_ = njit(error_model="numpy", no_cfunc_wrapper=True, **flags)
-    return lambda function: cache_on_disk(compile_(function))
+    flags |= {"no_cfunc_wrapper": True}
+    return lambda function: cache_on_disk(njit(error_model="numpy", **flags)(function))
 
 
 # These three assume that every number is finite.

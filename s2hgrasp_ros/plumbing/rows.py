@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 Record = TypeVar("Record")
 
 
-@cache
 def _names(kind: Any) -> list[str]:
     return [field.name for field in fields(kind)]
 

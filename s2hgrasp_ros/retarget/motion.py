@@ -75,7 +75,8 @@ def arm_has_room(robot: RobotHand, arm: ArmLink, target: RobotTarget, hands: Fit
     centres_m, radii_m = transform_points(hands.bases, arm.spheres[:, :3]), arm.spheres[:, 3]
     sweeps_m = -BACK_OFF_M * _directions(robot, target, hands)[:, 0]
     clear = target.collision_world.clear_of_obstacles(centres_m, radii_m, sweeps_m)
-    return clear & (centres_m[..., 2] > radii_m).all(1)
+    room_m = np.minimum(centres_m[..., 2], target.sdf.sample(centres_m)[0])
+    return clear & (room_m > radii_m).all(1)
 
 
 def approach(

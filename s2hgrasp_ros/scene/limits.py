@@ -32,7 +32,9 @@ class Limits:
     object_chance: float = 0.5
     """Of four classes. A higher bar drops things at the top of heaps and the edge of the view."""
     limb_chance: float = 0.1
-    """What is more likely than this to be a person or a robot is no object, even if chosen."""
+    chosen_limb_chance: float = 0.35
+    """What is more likely than this to be a person or a robot is no object. The second is for a
+    chosen thing, since what someone holds out has fingers on it."""
     held_above_m: float = 0.04
     """A chosen thing that is no free object, and is seen only above this, is off its support."""
     pointing_m: float = 0.02

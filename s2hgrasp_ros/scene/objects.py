@@ -34,7 +34,8 @@ def classify(found: Proposals, ensemble: tuple[GraphNetwork, ...], chosen: int) 
     odds = np.exp(logits - logits.max(2, keepdims=True))
     chances = (odds / odds.sum(2, keepdims=True)).mean(0)
     chances[found.groups != chosen, FIXED] = 0
-    allowed = (chances[:, LIMB] < LIMITS.limb_chance) & _fits_a_hand(found.shapes)
+    most = np.where(found.groups == chosen, LIMITS.chosen_limb_chance, LIMITS.limb_chance)
+    allowed = (chances[:, LIMB] < most) & _fits_a_hand(found.shapes)
     return np.asarray(chances[:, [OBJECT, FIXED]] * allowed[:, None])
 
 

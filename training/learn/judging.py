@@ -111,7 +111,8 @@ def judge_hands(
         return JudgedHands(*(arrays[name] for name in JudgedHands._fields))
     # The old ranker must not choose what the new one learns from.
     searcher = UnrankedSearcher(shared_pipeline(config.train.weights_file, folder.name).searcher)
-    rng, rows = np.random.default_rng([config.seed, key]), []
+    rng = np.random.default_rng([config.seed, key])
+    rows: list[tuple] = []
     field = mesh_field(item.vertices, item.faces, FIELD_NODES)
     windows = (simulate_window(item, pool, rng) for _ in range(config.ranker.views))
     with judge_for(item, config.data.folder / "convex") if drops else nullcontext() as judge:
