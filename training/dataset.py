@@ -13,7 +13,6 @@ from s2hgrasp_ros.kinematics.hand import HAND_NAME
 from s2hgrasp_ros.plumbing.files import load_arrays, save_arrays
 
 FORMAT, FORMAT_VERSION = "s2hgrasp objects", 1
-SPLITS = ("train", "validation", "test")
 VERTEX_STEP_M = 2e-5
 
 

@@ -12,3 +12,4 @@ train:
   steps: 700
   learning_rate: 2.0e-4
   save_every: 350
+  losses: {completion: 6.0, penetration: 0.01, plane: 0.3, grip: 0.15}  # As the shipped weights had.

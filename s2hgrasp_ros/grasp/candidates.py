@@ -30,6 +30,8 @@ FLAT_M = 0.03
 DEEPEST_M = 0.003
 """Into the object, or into another finger: about as far as flesh gives."""
 OBSTACLE_CLEARANCE_M, TABLE_CLEARANCE_M = 0.002, 0.0005
+HOLDER_CLEARANCE_M = 0.015
+"""Around a thing that someone holds out. It hides some of their fingers."""
 OPPOSED, OPPOSED_AT_EDGES, EDGE_GRIP_M = 0.5, -0.2, 0.015
 """A grip this low pinches a flat object's upper edges, whose normals lean together."""
 _FOREARM_M = HAND_WITH_FOREARM.centres_m[:FOREARM_SPHERES]
@@ -102,6 +104,7 @@ def _checks(
     forearms = transform_points(wrists, _FOREARM_M)
     noise_m = DEEPEST_M + 0.001 + 2 * target.noise_m
     opposed = np.where(contacts.centre()[:, 2] < EDGE_GRIP_M, OPPOSED_AT_EDGES, OPPOSED)
+    clearance_m = HOLDER_CLEARANCE_M if target.object.held else OBSTACLE_CLEARANCE_M
     blade = find_blade(seen) if goal.place is None else None
     return {
         Rejection.NO_HOLD: contacts.opposition(0.004) > opposed,
@@ -116,9 +119,7 @@ def _checks(
         Rejection.IN_TABLE: (least_m[:, SUPPORT] >= SUPPORT_CLEARANCE_M)
         & (forearms[:, -1, 2] > _FOREARM_RADII_M[-1])
         & (world.table_gaps_m(hands.centres_m, hands.gaps_m[:, SUPPORT]) > TABLE_CLEARANCE_M),
-        Rejection.IN_OBSTACLE: world.clear_of_obstacles(
-            hands.centres_m, HAND.radii_m + OBSTACLE_CLEARANCE_M
-        )
+        Rejection.IN_OBSTACLE: world.clear_of_obstacles(hands.centres_m, HAND.radii_m + clearance_m)
         & world.clear_of_obstacles(forearms, _FOREARM_RADII_M),
     }
 

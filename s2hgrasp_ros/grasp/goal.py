@@ -70,7 +70,7 @@ class Goal:
         """
         limits, noise = self.limits, noises[0]
         if self.varied:
-            noises += np.outer(np.resize(CURL_SHIFTS, len(noise)), _FLEXIONS)
+            noises += CURL_SHIFTS.take(np.arange(len(noise)), mode="wrap")[:, None] * _FLEXIONS
         if self.place is not None:
             noise[:, GRIP] += PLACE_SHIFT * normalised_grip(self.place, box.size_m)
         if limits.arm_base is not None:

@@ -38,9 +38,10 @@ class _Trace:
             return vector, *kept
 
         # The tracer warns that the shapes are now fixed.
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), torch.inference_mode(False), torch.no_grad():
             warnings.simplefilter("ignore")
-            self._traced = torch.jit.trace(tensors, tuple(inputs), check_trace=False)
+            plain = tuple(tensor.clone() for tensor in inputs)
+            self._traced = torch.jit.trace(tensors, plain, check_trace=False)
 
     def __call__(self, *inputs: Tensor) -> Packed:
         # Its optimiser would stall two later calls, and gains nothing.

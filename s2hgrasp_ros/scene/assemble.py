@@ -55,10 +55,13 @@ def assemble(
         point_labels[on_objects[hints.excludes(prepared.points[on_objects])]] = OTHER
         clouds = [points[~hints.excludes(points)] for points in clouds]
     objects = tuple(
-        SceneObject(n, points, to_input(each.support), each.cut_by_edge, each.covered, each.chance)
-        for n, (each, points) in enumerate(zip(detections, clouds, strict=True), 1)
+        SceneObject(
+            number, points, to_input(each.support), each.cut_by_edge, each.covered, each.chance,
+            each.held,
+        )
+        for number, (each, points) in enumerate(zip(detections, clouds, strict=True), 1)
         if len(points)
-    )
+    )  # fmt: skip
     targets, message = choose_targets(hints.target, objects)
 
     outline = np.empty((0, 3))

@@ -25,6 +25,7 @@ class Detection:
     covered: bool = False
     cut_by_edge: bool = False
     chance: float = 1.0
+    held: bool = False
 
 
 def classify(found: Proposals, ensemble: tuple[GraphNetwork, ...], chosen: int) -> np.ndarray:
@@ -59,7 +60,7 @@ def detections(
     planes = found.ground[rows]
     planes[:, 3] -= level_m
     planes /= np.linalg.norm(planes[:, :3], axis=1, keepdims=True)
-    facts = covered, stats["view_edge"] > 2, loose + fixed
+    facts = covered, stats["view_edge"] > 2, loose + fixed, held
     return list(map(Detection, groups.tolist(), planes, *(each.tolist() for each in facts)))
 
 

@@ -31,6 +31,8 @@ class SceneObject:
     """Another object rests on this one."""
     chance: float = 1.0
     """That it is an object, and not something fixed or a fault of the sensor."""
+    held: bool = False
+    """It was chosen, and is off the support, as when someone holds it out."""
 
     @cached_property
     def box(self) -> Box:

@@ -21,7 +21,8 @@ OVERHEAD = look_at(np.array([0.03, -0.2, 0.75]), np.zeros(3), UP)
 
 
 def sunk_in(body, hands):
-    return Solid(*body).signed_distances(hands.reshape(-1, 3)).min() < -0.001
+    """By more than flesh gives."""
+    return Solid(*body).signed_distances(hands.reshape(-1, 3)).min() < -0.003
 
 
 def only_the_objects(view):

@@ -109,15 +109,13 @@ class Losses(nn.Module):
         return centres.unflatten(0, parameters.shape[:2])
 
     def _true_gaps_m(self, centres: Tensor, batch: Batch) -> Tensor:
+        """(B, K, 16, N) from each bone's spheres to the true shape, which goes on past its grid."""
         size = batch.context[:, :3]
-        distances_m = sample_box(batch.distances_m[:, None], size, centres)[..., 0]
+        at_border_m = sample_box(batch.distances_m[:, None], size, centres)[..., 0]
         half_m = size[:, None, None] / 2
-        beyond_m = (
-            torch.cat([centres[..., :2].abs(), centres[..., 2:] - half_m[..., 2:]], 3) - half_m
-        )
-        distances_m = (
-            torch.hypot(distances_m, beyond_m.relu().norm(dim=3) + 1e-6) * distances_m.sign()
-        )
+        from_middle_m = torch.cat([centres[..., :2], centres[..., 2:] - half_m[..., 2:]], 3)
+        beyond_m = (from_middle_m.abs() - half_m).relu().norm(dim=3)
+        distances_m = torch.hypot(at_border_m, beyond_m + 1e-6) * at_border_m.sign()
         return (distances_m - self.network.denoiser.hand.sphere_radii)[..., self.bone_spheres]
 
     def _gaps_m(self, centres: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
