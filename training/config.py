@@ -80,14 +80,12 @@ class TrainConfig:
 
 @dataclass(frozen=True)
 class RankerConfig:
-    objects: int = 2000
+    objects: int = 1100
     """Training scans, the generated validation objects, then training objects."""
-    dropped_objects: int = 300
-    """The first so many also get drop tests, which are slow."""
-    views: int = 5
+    views: int = 3
     """For each object."""
-    hands_per_view: int = 24
-    drops_per_view: int = 3
+    hands_per_view: int = 8
+    drops_per_view: int = 7
 
 
 @dataclass(frozen=True)

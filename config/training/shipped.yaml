@@ -27,6 +27,7 @@ train:
     plane: 0.3
     grip: 0.15
 ranker:
-  objects: 1800
-  dropped_objects: 230
-  views: 6
+  objects: 220
+  views: 5
+  hands_per_view: 7
+  drops_per_view: 5

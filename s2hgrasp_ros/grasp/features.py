@@ -10,8 +10,6 @@ from .contacts import Contacts
 from .fit import FittedHands
 from .target import GraspTarget
 
-HAND_RISK = 6
-"""The column of a hand's features that grows with its chance of sinking into the true shape."""
 _STRIDES = np.array([GRID[1] * GRID[2], GRID[2], 1])
 
 

@@ -58,7 +58,7 @@ class Schedule(NamedTuple):
     settling: int
 
 
-FOR_POSTURES, FOR_SAMPLES = Schedule(4, 8, 16), Schedule(2, 4, 7)
+FOR_POSTURES, FOR_SAMPLES = Schedule(4, 8, 16), Schedule(3, 6, 9)
 """A diffusion sample is nearer to its grasp than a posture that was only put there."""
 SKIN_MEASURED_AT = (5, 2)
 """The skin costs more than the spheres, so it is measured only with this many steps left."""

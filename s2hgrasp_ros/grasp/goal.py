@@ -7,8 +7,8 @@ import numpy as np
 from ..fitting.approach import ApproachLimits
 from ..geometry.poses import invert_pose, transform_points, unit
 from ..kinematics.grasp_types import ANY_KIND, GRASP_TYPES, LATERAL, POWER, PRECISION, TRIPOD
-from ..kinematics.hand import ANGLES, ANGLES_PER_FINGER, APPROACH
-from ..model.parameters import BACK_OF_HAND, FOREARM, GRIP, POSE, normalised_grip
+from ..kinematics.hand import APPROACH
+from ..model.parameters import BACK_OF_HAND, FOREARM, GRIP, normalised_grip
 from ..model.view import ViewBox
 from .options import GraspOptions
 
@@ -18,9 +18,6 @@ PLACE_SHIFT = 0.4
 """About the share of a clean hand that the sampler's first step expects in its noise."""
 MIXED_KINDS = (ANY_KIND, POWER, ANY_KIND, TRIPOD, ANY_KIND, PRECISION, ANY_KIND, LATERAL)
 """What samples are asked for in turn, when the user names no kind."""
-CURL_SHIFTS = np.array([0.0, 0.65, -0.3])
-"""In turn too, on the noise of each flexion. Left alone, samples curl less often than people do."""
-_FLEXIONS = np.append(np.zeros(POSE), np.arange(ANGLES) % ANGLES_PER_FINGER > 0)
 
 
 def approach_limits(options: GraspOptions, table: np.ndarray) -> ApproachLimits:
@@ -42,7 +39,7 @@ class Goal:
     place: np.ndarray | None = None
     """(3,) the point to grip."""
     varied: bool = True
-    """With `ANY_KIND`, samples are asked for `MIXED_KINDS`. Their fingers curl by `CURL_SHIFTS`."""
+    """With `ANY_KIND`, samples are asked for `MIXED_KINDS`."""
 
     @staticmethod
     def of(options: GraspOptions, table: np.ndarray, input_from_object: np.ndarray) -> "Goal":
@@ -63,14 +60,12 @@ class Goal:
         """(count, 4) as `Guidance` holds them."""
         return np.tile(np.zeros(4) if self.place is None else np.append(self.place, 1), (count, 1))
 
-    def steer(self, noises: np.ndarray, box: ViewBox) -> None:
-        """Shift the sampler's noise (steps, K, 29) in place.
+    def steer(self, noise: np.ndarray, box: ViewBox) -> None:
+        """Shift the starting noise (K, 29) in place.
 
         DDIM takes noise that leans one way to hands that lean that way, and still on the object.
         """
-        limits, noise = self.limits, noises[0]
-        if self.varied:
-            noises += CURL_SHIFTS.take(np.arange(len(noise)), mode="wrap")[:, None] * _FLEXIONS
+        limits = self.limits
         if self.place is not None:
             noise[:, GRIP] += PLACE_SHIFT * normalised_grip(self.place, box.size_m)
         if limits.arm_base is not None:

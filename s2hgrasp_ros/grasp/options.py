@@ -56,7 +56,7 @@ class Sampling:
     steps: int = option(2, "Denoising steps", limits=(1, 100))
     eta: float = option(1.0, "DDIM's eta: the noise added at each step", limits=(0, 1))
     samples: int = option(
-        20,
+        24,
         "Hands drawn for each object in a round; at least twice the grasps",
         limits=SAMPLES.limits,
     )

@@ -15,7 +15,7 @@ from .target import GraspTarget
 from .variety import distinct_order, earlier_alike
 
 APART_M = 0.015
-KIND_PENALTY, STRANGENESS_PENALTY = 0.05, 0.12
+KIND_PENALTY, STRANGENESS_PENALTY = 0.05, 0.08
 """After the best, a hand is chosen as if it scored this much less for each better one of its kind,
 and for each standard deviation from people's postures."""
 HOPELESS_SHARE = 0.7
@@ -47,7 +47,7 @@ class Search:
         """(steps, count, 29) for the sampler, steered toward the goal."""
         noise = self.rng.standard_normal((steps, count, SIZE), np.float32)
         noise[1:] *= self.temperature
-        self.goal.steer(noise, self.target.view.box)
+        self.goal.steer(noise[0], self.target.view.box)
         return noise
 
     def add(self, candidates: Candidates, chances: np.ndarray) -> None:

@@ -212,11 +212,10 @@ def test_judged_hands_are_reused_until_the_network_or_the_code_changes(data, tmp
     save_weights(config.train.weights_file, network, ranker)
     folder, objects = judged_folder(config), load_objects(data)
     (bottle,) = (item for item in objects if item.category == "bottle")
-    judged = judge_hands(config, folder, objects, (bottle, 1))
+    judged = judge_hands(config, folder, objects, bottle)
     assert 0 < len(judged.hands) <= 4 and judged.outcomes[:, 0].any()
-    assert 1 <= (judged.outcomes[:, 1] != UNKNOWN).sum() <= 2
     monkeypatch.delattr(judging, "judge_for")
-    np.testing.assert_equal(judge_hands(config, folder, objects, (bottle, 1)), judged)
+    np.testing.assert_equal(judge_hands(config, folder, objects, bottle), judged)
 
     save_weights(config.train.weights_file, network, Ranker())
     assert judged_folder(config) == folder

@@ -11,7 +11,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from s2hgrasp_ros.errors import InputError
-from s2hgrasp_ros.grasp.features import HAND_RISK
 from s2hgrasp_ros.model.checkpoint import load_weights, save_weights
 from s2hgrasp_ros.model.ranker import Ranker
 
@@ -21,15 +20,8 @@ from ..parallel import run_jobs
 from .judging import UNKNOWN, JudgedHands, judge_hands, judged_folder
 
 BATCH, FEWEST_DROPS, NEIGHBOUR_POOL = 256, 200, 30
-PASSES, LEAST_STEPS, LEARNING_RATE, WEIGHT_DECAY = 10, 600, 3e-3, 0.1
-DROPS_IN_BATCH, DROP_WEIGHT, BELIEF_WEIGHT = 16, 0.1, 0.15
-"""Few hands are dropped, and the ranker would learn those by heart. So on the rest, it is drawn
-to what it believed before."""
-NOISE = 0.09
-"""On the features. It stops the ranker from recognising single objects by their size."""
-REAL_RISK, USUAL_RISK = 0.3, 1.0
-"""Hidden sides err more in real depth than in simulation, so a hand that lies along much of one
-is taken to fail more often, and a hand that keeps to what was seen, less."""
+PASSES, LEARNING_RATE = 30, 2e-3
+"""Over the judged hands. With more, the ranker learns them by heart."""
 SCAN_EVERY, SCALE_EVERY = 3, 5
 """One object in three is a scan, while they last. One in five is kept back to scale the scores."""
 BEST_OF_VIEW = 3
@@ -37,19 +29,18 @@ BEST_OF_VIEW = 3
 
 
 def _loss(logits: Tensor, outcomes: Tensor) -> Tensor:
-    """(2,) the mean log loss of each of the two outcomes, where it is known."""
+    """The mean log loss of each of the two outcomes, where it is known."""
     known = outcomes != UNKNOWN
     losses = functional.binary_cross_entropy_with_logits(
         logits, outcomes.clamp(0), reduction="none"
     )
-    return (losses * known).sum(0) / known.sum(0).clamp(1)
+    return ((losses * known).sum(0) / known.sum(0).clamp(1)).sum()
 
 
 def _stack(parts: Sequence[JudgedHands]) -> list[Tensor]:
-    """The ranker's two inputs, and the outcomes as real depth would have them."""
-    bones, hands, outcomes, _ = (np.concatenate(column) for column in zip(*parts, strict=True))
-    factors = np.exp(-REAL_RISK * (hands[:, HAND_RISK] - USUAL_RISK))
-    outcomes[:, 0] = np.minimum(outcomes[:, 0] * factors, 1)
+    """The features, and the outcomes with room for error: real rigs are never exact."""
+    bones, hands, outcomes, soundness, _ = map(np.concatenate, zip(*parts, strict=True))
+    outcomes[:, 0] = soundness
     return [torch.from_numpy(column) for column in (bones, hands, outcomes)]
 
 
@@ -61,20 +52,15 @@ def _best_of_each_view(ranker: Ranker, part: JudgedHands) -> JudgedHands:
 
 def fit_ranker(ranker: Ranker, bones: Tensor, hands: Tensor, outcomes: Tensor) -> Ranker:
     """Train a ranker further, in place, on the columns of `JudgedHands`, and return it."""
-    optimiser = torch.optim.AdamW(ranker.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    steps = max(PASSES * len(hands) // BATCH, LEAST_STEPS)
-    dropped = (outcomes[:, 1] != UNKNOWN).nonzero()[:, 0]
-    believed = ranker(bones, hands)[:, 1].detach().sigmoid()
+    optimiser = torch.optim.AdamW(ranker.parameters(), weight_decay=0.7)
+    steps = PASSES * len(hands) // BATCH
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, steps)
     for _ in range(steps):
         rows = torch.randint(len(hands), (BATCH,))
-        rows[:DROPS_IN_BATCH] = dropped[torch.randint(len(dropped), (DROPS_IN_BATCH,))]
-        noisy = (part[rows] + NOISE * torch.randn_like(part[rows]) for part in (bones, hands))
+        # The noise stops it from recognising single objects by their size.
+        noisy = (part[rows] + 0.12 * torch.randn_like(part[rows]) for part in (bones, hands))
         optimiser.zero_grad()
-        logits = ranker(*noisy)
-        sound, holds = _loss(logits, outcomes[rows])
-        drift = functional.binary_cross_entropy_with_logits(logits[:, 1], believed[rows])
-        (sound + DROP_WEIGHT * holds + BELIEF_WEIGHT * drift).backward()
+        _loss(ranker(*noisy), outcomes[rows]).backward()
         optimiser.step()
         schedule.step()
     return ranker
@@ -87,7 +73,7 @@ def _rescale(ranker: Ranker, bones: Tensor, hands: Tensor, outcomes: Tensor) -> 
     optimiser = torch.optim.Adam([gain, shift], 0.02)
     for _ in range(300):
         optimiser.zero_grad()
-        _loss(logits * gain + shift, outcomes).sum().backward()
+        _loss(logits * gain + shift, outcomes).backward()
         optimiser.step()
     last: Any = ranker.head[-1]
     last.weight.data *= gain.data[:, None]
@@ -112,11 +98,7 @@ def calibrate_ranker(config: Config, workers: int | None) -> Path:
     """
     weights, objects = config.train.weights_file, ranker_objects(config)
     work = partial(judge_hands, config, judged_folder(config), objects[:NEIGHBOUR_POOL])
-    jobs = [
-        (item, config.ranker.drops_per_view * (n < config.ranker.dropped_objects))
-        for n, item in enumerate(objects)
-    ]
-    parts = [part for part in run_jobs(work, jobs, workers, "judging") if len(part.hands)]
+    parts = [part for part in run_jobs(work, objects, workers, "judging") if len(part.hands)]
     fitting = [part for n, part in enumerate(parts) if n % SCALE_EVERY]
     if sum((part.outcomes[:, 1] != UNKNOWN).sum() for part in fitting) < FEWEST_DROPS:
         raise InputError(

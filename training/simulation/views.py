@@ -9,13 +9,13 @@ from numpy.random import Generator
 from s2hgrasp_ros.geometry.camera import Pinhole
 from s2hgrasp_ros.geometry.poses import invert_pose, transform_points, unit
 from s2hgrasp_ros.model.view import ObjectView, view_object
-from s2hgrasp_ros.scene import Scene, SceneHints, find_scene
+from s2hgrasp_ros.scene import SceneHints, find_scene
 
 from ..dataset import LabelledObject
 from .bodies import RigidBody, table_top
 from .frames import UP, aim, capture
 from .sensor import Sensor, SensorKind
-from .tabletop import PosedView, largest_segment, place, slide_in, turn_about_up
+from .tabletop import largest_segment, place, slide_in, turn_about_up
 
 KINDS: dict[SensorKind, float] = {"realistic": 0.78, "simple": 0.14, "artefacts": 0.08}
 NEIGHBOUR_CHANCES = (0.55, 0.25, 0.12, 0.08)
@@ -59,11 +59,10 @@ def _viewpoint(body: RigidBody, rng: Generator) -> np.ndarray:
     return pose @ turn_about_up(roll_rad, np.zeros(3))
 
 
-def simulate_window(
+def simulate_view(
     item: LabelledObject, neighbours: Sequence[LabelledObject], rng: Generator
-) -> tuple[int, PosedView, Scene] | None:
-    """The number of a resting pose, a window among some neighbours, and its scene with the object
-    as the target. None when the segmenter does not find the object."""
+) -> TrainingView | None:
+    """A view among some of the neighbours, or None when the segmenter does not find the object."""
     pose_number, table_from_mesh, body = place(item, rng)
     pose, bodies = _viewpoint(body, rng), [body]
     for _ in range(rng.choice(len(NEIGHBOUR_CHANCES), p=NEIGHBOUR_CHANCES)):
@@ -85,20 +84,8 @@ def simulate_window(
     owners = frame.labels[scene.point_labels == found]
     if not found or len(owners) < FEWEST_POINTS or (owners == 1).mean() < LEAST_PURITY:
         return None
-    posed = PosedView(frame.cloud, frame.labels == 1, pose, table_from_mesh, tuple(bodies[1:]))
-    return pose_number, posed, replace(scene, targets=(found,))
-
-
-def simulate_view(
-    item: LabelledObject, neighbours: Sequence[LabelledObject], rng: Generator
-) -> TrainingView | None:
-    """Such a window, as the network sees it."""
-    if (window := simulate_window(item, neighbours, rng)) is None:
-        return None
-    pose_number, posed, scene = window
-    (thing,) = (thing for thing in scene.objects if thing.id in scene.targets)
+    (thing,) = (thing for thing in scene.objects if thing.id == found)
     camera_from_object, view = view_object(
-        thing.points, scene.points, scene.labels != thing.id, thing.support, scene.sensor_position
+        thing.points, scene.points, scene.labels != found, thing.support, scene.sensor_position
     )
-    object_from_table = invert_pose(posed.table_from_camera @ camera_from_object)
-    return TrainingView(pose_number, object_from_table @ posed.table_from_mesh, view)
+    return TrainingView(pose_number, invert_pose(pose @ camera_from_object) @ table_from_mesh, view)
