@@ -36,6 +36,7 @@ def write_bag(path: Path, count: int, clouds: list[np.ndarray]) -> None:
             stamp = types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9))
             header = types["std_msgs/msg/Header"](stamp, "camera")
             cloud = np.ascontiguousarray(clouds[number % len(clouds)], np.float32)
+            cloud = cloud.reshape(-1, *cloud.shape[-2:])  # An unorganised cloud is one row.
             layout = *cloud.shape[:2], fields, False, 12, 12 * cloud.shape[1]
             message = types[kind](header, *layout, cloud.view(np.uint8).ravel(), False)
             bag.write(connection, time_ns, store.serialize_cdr(message, kind))
