@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from ..fitting.approach import ApproachLimits
 from ..fitting.surfaces import NO_FIELD
@@ -16,7 +17,7 @@ from .robot import RobotHand
 from .target import RobotTarget
 
 UP = np.array([0, 0, 1.0])
-LINES_PER_FIT = 4
+LINES_PER_FIT, YAW_RAD = 4, 0.7
 LOW_M, ON_SUPPORT_M = 0.006, 0.002
 _STEPS_M = np.arange(-0.09, 0.09, 0.004)
 FINGER_BONES = TIP_BONES[:2]
@@ -100,6 +101,11 @@ def _vary(
     ways[..., 2] *= np.interp(middles[..., 2], (0.015, 0.04), (0, 1)) * rng.uniform(0, 1, count)
     rise = rng.uniform(0, 1.5, (count, 1)) + np.interp(middles[..., 2:], (0.02, 0.07), (3, 0))
     backward = unit(toward_palm + rng.normal(0, 0.3, (count, 3)) + rise * UP)
+    if limits.arm_base is not None:
+        # A robot's forearm lies otherwise than a human's, so some grips also yaw.
+        yaws_rad = rng.normal(0, YAW_RAD, (count, 1)) * (np.arange(count)[:, None] % 3 == 0)
+        turns = Rotation.from_rotvec(yaws_rad * UP).as_matrix()
+        ways, backward = ((turns @ each[..., None])[..., 0] for each in (ways, backward))
     return middles, grip_axes(ways, -limits.nearest_allowed(-backward))
 
 
